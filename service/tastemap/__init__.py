@@ -1,0 +1,1 @@
+"""Tastemap: a recommendation service."""

@@ -1,0 +1,25 @@
+"""Errors whose message is meant for the user, on the command line and over HTTP alike."""
+
+
+class TastemapError(Exception):
+    """Says what went wrong and, where there is one, what to do next."""
+
+    status = 500
+
+
+class InputError(TastemapError):
+    status = 422
+
+
+class NotFoundError(TastemapError):
+    status = 404
+
+
+class ConflictError(TastemapError):
+    """The request is well formed, but the service is in no state to carry it out."""
+
+    status = 409
+
+
+class UnavailableError(TastemapError):
+    status = 503

@@ -1,0 +1,1 @@
+"""Users' files in and out, MovieLens, and the simulated sample."""

@@ -1,0 +1,1 @@
+"""Work that joins the store, files and learning: import, train, evaluate, schedule."""

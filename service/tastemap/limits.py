@@ -1,0 +1,24 @@
+"""What Tastemap refuses, each set above what real catalogues bring."""
+
+from datetime import timedelta
+
+ID_CHARACTERS = 256
+TITLE_CHARACTERS = 1_000
+DESCRIPTION_CHARACTERS = 20_000
+LABEL_CHARACTERS = 256  # a genre, an attribute's name, a placement
+ATTRIBUTE_CHARACTERS = 4_000  # room for a long image URL
+GENRES_PER_ITEM = 100
+ATTRIBUTES_PER_ITEM = 200
+VALUES_PER_ATTRIBUTE = 500
+RATING_MAGNITUDE = 1e9  # squares still fit a float32
+CLOCK_SKEW = timedelta(days=2)  # a local time sent as UTC is still let in
+
+BODY_BYTES = 16 * 2**20
+BATCH_ROWS = 50_000
+LIST_LENGTH = 10_000
+LIST_OFFSET = 1_000_000
+FILTER_VALUES = 10_000
+GROUP_USERS = 100
+
+UNPACKED_BYTES = 50 * 2**30  # per archive; MovieLens 32M unpacks to under 1 GiB
+UNPACKED_RATIO = 500  # text packs about 5 to 20 times; a bomb packs 1,000 times

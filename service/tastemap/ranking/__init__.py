@@ -1,0 +1,1 @@
+"""A model plus a history or an item gives a list. No I/O."""
