@@ -1,0 +1,104 @@
+"""A fitted model and everything it can say about one history. Needs numpy alone."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tastemap.learning.liking import LikingCurve
+from tastemap.learning.predictor import Predictor
+from tastemap.learning.scorer import Scorer
+from tastemap.learning.settings import Settings
+from tastemap.records import Floats, History, Ints, Ratings
+
+Arrays = dict[str, NDArray[Any]]
+
+_PARTS = {"liking_curve": LikingCurve, "scorer": Scorer, "predictor": Predictor}
+_ARRAYS = ("vectors", "cluster_ids", "centroids", "explained_variance", "counts", "popularity")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Per-item arrays are indexed by item key. A key with no ratings is zero, in cluster −1."""
+
+    settings: Settings
+    vectors: Floats  # items × dimensions
+    cluster_ids: Ints
+    centroids: Floats  # clusters × dimensions
+    probes: int  # clusters to search for 95% of an item's exact neighbours
+    explained_variance: Floats  # share of the whole, per dimension
+    counts: Ints
+    popularity: Floats
+    scale: tuple[float, float] | None  # lowest and highest rating; None if no row has a value
+    liking_curve: LikingCurve
+    scorer: Scorer
+    predictor: Predictor
+
+    @property
+    def n_items(self) -> int:
+        return len(self.counts)
+
+    def liking(self, history: History) -> Floats:
+        """How much each row counts for (above 0) or against (below 0) its item."""
+        return self.liking_curve(history.values)
+
+    def item_scores(self, history: History) -> Floats:
+        """A fresh array with a score for every item key, seen or not."""
+        return self.scorer.scores(history.items, self.liking(history))
+
+    def contributions(self, history: History, items: Ints) -> Floats:
+        """History × items: the terms that sum to each score, less its popularity tie-break."""
+        return self.scorer.terms(history.items, self.liking(history), np.asarray(items))
+
+    def user_vector(self, history: History) -> Floats:
+        """The direction of a user's taste among the item vectors; zero if nothing is known."""
+        return unit_rows(self.liking(history) @ self.vectors[history.items])
+
+    def user_vectors(self, ratings: Ratings) -> tuple[Ints, Floats]:
+        """User keys, and `user_vector` of each. Items newer than the model are left out."""
+        from scipy.sparse import csr_array  # slow to import, and no request needs it
+
+        starts = np.flatnonzero(np.diff(ratings.users, prepend=-1))
+        known = ratings.items < self.n_items
+        user_items = csr_array(
+            (
+                self.liking_curve(ratings.values) * known,
+                ratings.items * known,
+                np.append(starts, len(ratings)),
+            ),
+            shape=(len(starts), self.n_items),
+        )
+        return ratings.users[starts], unit_rows(user_items @ self.vectors)
+
+    def predict(self, history: History, items: Ints) -> Floats:
+        """Ratings within the scale. An item the model does not know gets the user's level."""
+        if self.scale is None:
+            return np.ones(len(items))
+        return np.clip(self.predictor.predict(history, np.asarray(items, np.intp)), *self.scale)
+
+    def is_finite(self) -> bool:
+        return all(np.isfinite(array).all() for array in self.to_arrays().values())
+
+    def to_arrays(self) -> Arrays:
+        arrays: Arrays = {name: getattr(self, name) for name in _ARRAYS}
+        arrays["probes"] = np.array([self.probes])
+        arrays["scale"] = np.array(self.scale or (), np.float64)
+        for name, part in _PARTS.items():
+            for field in fields(part):
+                arrays[f"{name}.{field.name}"] = getattr(getattr(self, name), field.name)
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, settings: Settings, arrays: Arrays) -> Self:
+        parts: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
+        for name, part in _PARTS.items():
+            parts[name] = part(*(arrays[f"{name}.{field.name}"] for field in fields(part)))
+        scale = tuple(arrays["scale"].tolist()) or None
+        return cls(settings, probes=int(arrays["probes"][0]), scale=scale, **parts)
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """Scaled to length 1 along the last axis; a zero vector stays zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
