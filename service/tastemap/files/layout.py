@@ -1,0 +1,172 @@
+"""Finds the table in the first lines of a text file: its separator, header and first row."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tastemap.errors import InputError
+from tastemap.files.cells import is_nothing, is_number, shown, tidy
+from tastemap.files.columns import Schema
+from tastemap.files.options import ReadOptions
+
+SEPARATORS = {"::": "::", "tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
+"""By name. Where two fit equally well, the earlier is less likely to be part of a value."""
+
+HEADER_WITHIN_ROWS = 50
+LINE_CHARACTERS = 2_000_000
+_STAND_IN = "\x1f"  # the csv module takes one character as a separator
+_SPARE_SPACES = re.compile(r'("[^"\n]*")|^ +| +$| +(?= )', re.MULTILINE)
+
+csv.field_size_limit(max(csv.field_size_limit(), LINE_CHARACTERS))
+
+
+class Record(NamedTuple):
+    first_line: int  # from 1
+    last_line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    quoted: bool
+    header: list[str] | None
+    width: int
+    lines_above: int  # before the first row of data, the header included
+    sample: list[list[str]]
+    recognised: int  # fields that the header names
+    regularity: float  # share of the rows that have `width` cells
+
+
+def single_spaced(text: str) -> str:
+    """Columns lined up with spaces, with one space between them."""
+    padded = "  " in text or " \n" in text or "\n " in text or text != text.strip(" ")
+    return _SPARE_SPACES.sub(r"\1", text) if padded else text
+
+
+def records(
+    lines: Iterable[str], separator: str, quoted: bool, strict: bool = False
+) -> Iterator[Record]:
+    """Rows with their line numbers. With `strict`, one with a stray quote has no cells."""
+    if len(separator) > 1:
+        lines = (line.replace(separator, _STAND_IN) for line in lines)
+    reader = csv.reader(
+        lines,
+        delimiter=separator if len(separator) == 1 else _STAND_IN,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=separator != " ",
+        strict=strict,
+    )
+    while True:
+        first_line = reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            cells = []
+        yield Record(first_line, reader.line_num, cells)
+
+
+def find_layout(lines: Sequence[str], schema: Schema, options: ReadOptions) -> Layout:
+    layout = best_layout(lines, schema, options)
+    if layout.header is None and options.header is None:
+        _refuse_possible_header(layout.sample)
+    return layout
+
+
+def best_layout(lines: Sequence[str], schema: Schema, options: ReadOptions) -> Layout:
+    separators = list(SEPARATORS.values())
+    if hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):  # a line for Excel
+        separators, lines = [hint[1]], ["\n", *lines[1:]]
+    if options.delimiter:
+        separators = [{**SEPARATORS, "\\t": "\t"}.get(options.delimiter, options.delimiter)]
+        if len(separators[0].encode()) > 4 or set(separators[0]) & set('"\r\n\0'):
+            raise InputError(f"--delimiter {shown(options.delimiter)} cannot separate cells")
+    return max(
+        (_layout(lines, separator, schema, options.header) for separator in separators),
+        key=lambda layout: (
+            layout.width > 1 and layout.regularity >= 0.5,
+            layout.recognised,
+            layout.separator != " ",
+            layout.width > 1 and layout.regularity,
+        ),
+    )
+
+
+def _layout(lines: Sequence[str], separator: str, schema: Schema, header: bool | None) -> Layout:
+    if separator == " ":
+        lines = [single_spaced(line) for line in lines]
+    quoted = _uses_quotes(lines, separator)
+    rows = [record for record in records(lines, separator, quoted) if record.filled]
+    if not rows:
+        return Layout(separator, quoted, None, 0, 0, [], 0, 0)
+
+    usual = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    # A lone cell above a wider table is its title.
+    top = next((i for i, row in enumerate(rows) if row.filled > 1), 0) if usual > 1 else 0
+    recognised, start = 0, top
+    for i, row in enumerate(rows[top:HEADER_WITHIN_ROWS] if header is not False else (), top):
+        named = schema.recognised(row.cells)
+        # One familiar word further down, or beside a number, is more likely a value.
+        opens_table = all(above.filled < row.filled for above in rows[:i])
+        if named > recognised and (named > 1 or (opens_table and not _has_number(row.cells))):
+            recognised, start = named, i
+            if named == row.filled == usual:
+                break
+
+    if recognised or header:
+        names, body = [tidy(cell) for cell in rows[start].cells], rows[start + 1 :]
+        if body and all(len(row.cells) < len(names) for row in body) and not names[-1]:
+            names.pop()  # only the header ends in a separator
+        width, lines_above = len(names), rows[start].last_line
+    else:
+        names, body, width, lines_above = None, rows[top:], usual, rows[top].first_line - 1
+    sample = [[tidy(cell) for cell in row.cells[:width]] for row in body if fits(row, width)]
+    regularity = (len(sample) + 0.5) / (len(body) + 0.5)
+    return Layout(separator, quoted, names, width, lines_above, sample, recognised, regularity)
+
+
+def fits(record: Record, width: int) -> bool:
+    return len(record.cells) >= width and not any(record.cells[width:])
+
+
+def _uses_quotes(lines: Sequence[str], separator: str) -> bool:
+    """Tab and :: files are often written with no quoting, so `"Weird Al" Live` is one title."""
+    if separator not in ("\t", "::"):
+        return True
+    cells = (cell.strip() for line in lines for cell in line.split(separator))
+    opened = [cell for cell in cells if cell.startswith('"')]
+    if not opened:
+        return separator == "\t"
+    return not all(re.fullmatch(r'"[^"]*"[^"]+', cell) for cell in opened)
+
+
+def _has_number(cells: Iterable[str]) -> bool:
+    return any(map(is_number, cells))
+
+
+def _refuse_possible_header(sample: Sequence[Sequence[str]]) -> None:
+    """A first row of unfamiliar words must not become a user and an item."""
+    if not sample:
+        return
+    first, *rest = sample
+    recurs = any(row[i] == cell for row in rest for i, cell in enumerate(first) if cell)
+    has_digit = any(re.search(r"\d", cell) for cell in first)
+    words_over_numbers = any(
+        cell.isalpha() and not is_nothing(cell) and rest and all(is_number(r[i]) for r in rest)
+        for i, cell in enumerate(first)
+    )
+    if not _has_number(first) and (words_over_numbers or not (recurs or has_digit)):
+        raise InputError(
+            f"the first row ({', '.join(map(shown, first[:8]))}) may be a header with unfamiliar "
+            "names; say which column is which with --column FIELD=NAME, or pass --no-header "
+            "if it is data"
+        )

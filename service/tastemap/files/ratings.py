@@ -1,0 +1,145 @@
+"""Files of ratings, checked whole and then handed over in sorted batches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tastemap.errors import InputError
+from tastemap.files.archives import Unpacked, unpack
+from tastemap.files.columns import PAIRS, RATINGS, Schema
+from tastemap.files.formats import open_table
+from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
+from tastemap.files.rating_rows import CheckedRows, check_rows
+from tastemap.files.workspace import Workspace, blaming, open_workspace
+from tastemap.records import NO_TIME, Ratings
+
+BATCH_ROWS = 250_000
+
+
+@dataclass(frozen=True)
+class RatingFiles:
+    """A `RatingSource`. Its rows wait on disk, and `batches` may be called more than once."""
+
+    user_ids: Sequence[str]
+    item_ids: Sequence[str]
+    readings: list[Reading]
+    spool: Path
+    sizes: Sequence[int]
+
+    def __len__(self) -> int:
+        return sum(self.sizes)
+
+    def batches(self) -> Iterator[Ratings]:
+        with self.spool.open("rb") as file:
+            for size in self.sizes:
+                pairs, values, times = np.fromfile(file, np.int64, 3 * size).reshape(3, size)
+                users, items = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
+                yield Ratings(users, items, values.view(np.float64), times)
+
+
+@contextmanager
+def read_ratings(paths: Sequence[Path], options: ReadOptions = NO_OPTIONS) -> Iterator[RatingFiles]:
+    """Of a user's rows for one item, one with a rating wins, then the latest, then the last."""
+    with open_workspace() as workspace:
+        files = [file for path in paths for file in unpack(path, workspace)]
+        ratings = gather_ratings(files, workspace, options)
+        workspace.db.close()  # its memory is better spent on whoever takes the batches
+        yield ratings
+
+
+def read_pairs(
+    path: Path, options: ReadOptions = NO_OPTIONS
+) -> Iterator[tuple[list[str], list[str]]]:
+    """Batches of user ids and item ids: every row, in the file's order."""
+    with open_workspace() as workspace:
+        for rows in _check(unpack(path, workspace), PAIRS, workspace, options):
+            query = f"SELECT user_id, item_id FROM ({rows.query}) ORDER BY position"
+            for batch in workspace.db.sql(query).to_arrow_reader(BATCH_ROWS):
+                yield batch["user_id"].to_pylist(), batch["item_id"].to_pylist()
+
+
+def gather_ratings(
+    files: Sequence[Unpacked], workspace: Workspace, options: ReadOptions
+) -> RatingFiles:
+    checked = _check(files, RATINGS, workspace, options)
+    rows = " UNION ALL ".join(
+        f"SELECT * REPLACE (position + {number << 40} AS position) FROM ({file.query})"
+        for number, file in enumerate(checked)
+    )
+    with blaming(files[0].name):
+        users, user_ids = _numbered("user_id", rows, workspace)
+        items, item_ids = _numbered("item_id", rows, workspace)
+        ordered = workspace.db.sql(
+            f"""SELECT (users.number << 32) + items.number AS pair,
+                coalesce(rating, 'NaN'), coalesce(rated_at, {NO_TIME}), position
+            FROM ({rows}) JOIN {users} AS users USING (user_id)
+                JOIN {items} AS items USING (item_id)
+            ORDER BY pair"""
+        )
+        blocks = (
+            np.stack([column.to_numpy().view(np.int64) for column in batch.columns])
+            for batch in ordered.to_arrow_reader(BATCH_ROWS)
+        )
+        spool, sizes = workspace.new_path(), []
+        with spool.open("wb") as file:
+            for block in _winners(blocks):
+                file.write(np.ascontiguousarray(block[:3]).data)
+                sizes.append(block.shape[1])
+    return RatingFiles(user_ids, item_ids, [file.reading for file in checked], spool, sizes)
+
+
+def _check(
+    files: Sequence[Unpacked], schema: Schema, workspace: Workspace, options: ReadOptions
+) -> list[CheckedRows]:
+    if not files:
+        raise InputError("no file was given")
+    schema = schema.choosing(options.columns)
+    checked = []
+    for file in files:
+        with blaming(file.name):
+            checked.append(check_rows(open_table(file, schema, workspace, options), schema))
+    return checked
+
+
+def _numbered(field: str, rows: str, workspace: Workspace) -> tuple[str, list[str]]:
+    """A table that numbers the distinct ids in code point order, and the ids in that order."""
+    table = workspace.store(
+        f"""SELECT {field}, row_number() OVER (ORDER BY {field}) - 1 AS number
+        FROM (SELECT DISTINCT {field} FROM ({rows})) ORDER BY number"""
+    )
+    return table, workspace.db.sql(f"SELECT {field} FROM {table}").to_arrow_table()[0].to_pylist()
+
+
+def _winners(blocks: Iterable[NDArray[np.int64]]) -> Iterator[NDArray[np.int64]]:
+    """One rating per pair from blocks sorted by pair: (pair, value bits, time, position) × n.
+
+    Ties are settled here because DuckDB sorts one number much faster than four.
+    """
+    held = None  # a block's last pair may go on in the next
+    for block in blocks:
+        if held is not None:
+            first = _without_repeats(np.hstack([held[:, -1:], block]))
+            if held.shape[1] > 1:
+                yield held[:, :-1]
+            held = first
+        elif block.size:
+            held = _without_repeats(block)
+    if held is not None:
+        yield held
+
+
+def _without_repeats(block: NDArray[np.int64]) -> NDArray[np.int64]:
+    pairs, values, times, positions = block
+    is_last = np.append(pairs[1:] != pairs[:-1], True)
+    if is_last.all():
+        return block
+    tied = np.flatnonzero(~is_last | ~np.roll(is_last, 1))
+    has_value = ~np.isnan(values[tied].view(np.float64))
+    block[:, tied] = block[
+        :, tied[np.lexsort((positions[tied], times[tied], has_value, pairs[tied]))]
+    ]
+    return block[:, is_last]

@@ -1,0 +1,121 @@
+"""The demo's data: real films, rated by simulated viewers.
+
+In `sample_films.csv`, `fame` (1 to 3) and `tastes` (whom a film appeals to, its main audience
+first) are model-labelled. They only steer the simulation, and are not imported.
+"""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.resources import files
+
+import numpy as np
+
+from tastemap.files.options import PREVIEW_ROWS, Reading
+from tastemap.records import Floats, ItemChange, Ratings, to_microseconds
+
+VIEWERS = 2_000
+USUAL_RATINGS = 36  # the median viewer's
+HISTORY_MICROSECONDS = 365 * 86_400 * 10**6
+
+
+@dataclass(frozen=True)
+class SampleRatings:
+    user_ids: Sequence[str]
+    item_ids: Sequence[str]
+    readings: list[Reading]
+    rows: Ratings
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def batches(self) -> Iterator[Ratings]:
+        yield self.rows
+
+
+@dataclass(frozen=True)
+class SampleItems:
+    readings: list[Reading]
+    changes: list[ItemChange]
+
+    def __len__(self) -> int:
+        return len(self.changes)
+
+    def batches(self) -> Iterator[list[ItemChange]]:
+        yield self.changes
+
+
+@dataclass(frozen=True)
+class Sample:
+    ratings: SampleRatings
+    items: SampleItems
+
+
+@contextmanager
+def open_sample(seed: int = 0, now: datetime | None = None) -> Iterator[Sample]:
+    """The same ratings for the same seed, dated over the year up to `now`."""
+    text = files("tastemap.files").joinpath("sample_films.csv").read_text(encoding="utf-8")
+    films = {str(n): film for n, film in enumerate(csv.DictReader(text.splitlines()), 1)}
+    changes = [
+        ItemChange(
+            item_id=item_id,
+            title=f"{film['title']} ({film['year']})",
+            year=int(film["year"]),
+            genres=film["genres"].split("|"),
+        )
+        for item_id, film in films.items()
+    ]
+    item_ids = sorted(films)
+    user_ids = sorted(f"simulated-{n}" for n in range(1, VIEWERS + 1))
+    rows = _simulate([films[item_id] for item_id in item_ids], seed, now or datetime.now(UTC))
+    preview = [dict(change) for change in changes[:PREVIEW_ROWS]]
+    ratings_read = Reading("simulated viewers", len(rows), 0, {"format": "simulated"}, [], [])
+    items_read = Reading("sample films", len(changes), 0, {"format": "built in"}, [], preview)
+    yield Sample(
+        SampleRatings(user_ids, item_ids, [ratings_read], rows), SampleItems([items_read], changes)
+    )
+
+
+def _simulate(films: Sequence[dict[str, str]], seed: int, now: datetime) -> Ratings:
+    """Each viewer loves a few films, and mostly watches famous ones and ones like those."""
+    random = np.random.default_rng(seed)
+    shape = (VIEWERS, len(films))
+    fame = np.array([int(film["fame"]) for film in films]) + random.normal(0, 0.2, len(films))
+    favourites = random.choice(len(films), (VIEWERS, 3), p=fame / fame.sum())
+    devotion = random.uniform([1.0, 0.7, 0.3], [1.0, 1.0, 0.9], (VIEWERS, 3))
+    liking = (_likeness(films)[favourites] * devotion[..., None]).max(axis=1)
+
+    # The largest of log-odds plus Gumbel noise are a weighted draw without replacement.
+    appeal = 5.5 * liking + 0.8 * fame + random.gumbel(size=shape)
+    counts = random.lognormal(np.log(USUAL_RATINGS), 0.5, (VIEWERS, 1)).clip(8, 150)
+    users, items = np.nonzero((-appeal).argsort(axis=1).argsort(axis=1) < counts)
+
+    generosity = random.normal(0, 0.35, (VIEWERS, 1))
+    stars = 2.2 + 2.3 * liking + 0.2 * fame + generosity + random.normal(0, 0.55, shape)
+    # Some films are watched more of late, so that trending differs from popular.
+    recency = random.lognormal(0.2, 0.35, len(films))
+    ages = HISTORY_MICROSECONDS * random.random(len(users)) ** recency[items]
+    times = to_microseconds(now) - ages.astype(np.int64)
+    return Ratings(users, items, stars[users, items].round().clip(1, 5), times - times % 10**6)
+
+
+def _likeness(films: Sequence[dict[str, str]]) -> Floats:
+    """(films, films) from 0 to 1: cosines of main audience, tastes and genres, and era."""
+    tastes = [film["tastes"].split("|") for film in films]
+    years = np.array([int(film["year"]) for film in films])
+    same_era: Floats = np.exp(-np.abs(years[:, None] - years) / 15)
+    return (
+        0.25 * _cosines([labels[:1] for labels in tastes])
+        + 0.45 * _cosines(tastes)
+        + 0.22 * _cosines([film["genres"].split("|") for film in films])
+        + 0.08 * same_era
+    )
+
+
+def _cosines(labels: Sequence[Sequence[str]]) -> Floats:
+    names = sorted(set().union(*labels))
+    marks = np.array([[name in own for name in names] for own in labels], dtype=float)
+    marks /= np.linalg.norm(marks, axis=1, keepdims=True)
+    return marks @ marks.T

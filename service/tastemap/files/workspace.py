@@ -1,0 +1,99 @@
+"""A temporary folder, and a DuckDB database that can reach nothing outside it."""
+
+import glob
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from tastemap.errors import InputError, TastemapError
+
+MEMORY_LIMIT = "1GB"  # past this, tables and sorts spill into the folder
+THREADS = 4  # each needs its own share of the memory
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._numbers = itertools.count()
+        self.db = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "memory_limit": MEMORY_LIMIT,
+                "temp_directory": str(folder / "spill"),
+                "threads": min(THREADS, os.cpu_count() or 1),
+            }
+        )
+        self.db.execute(
+            f"""SET enable_progress_bar = false;
+            SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
+            SET allowed_directories = [{literal(str(folder))}];
+            SET enable_external_access = false"""
+        )
+
+    def new_name(self) -> str:
+        return f"t{next(self._numbers)}"
+
+    def new_path(self) -> Path:
+        """DuckDB only sees names made here, so it never takes a user's for a glob or a URL."""
+        return self.folder / self.new_name()
+
+    def store(self, query: str) -> str:
+        """Keep a query's rows, in order, and return their table's name."""
+        name = self.new_name()
+        self.db.execute(f"CREATE TABLE {name} AS {query}")
+        return name
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self.db.execute(query).fetchall()
+
+    def row(self, query: str) -> tuple[Any, ...]:
+        return self.rows(query)[0]
+
+    def stream(self, query: str, size: int = 10_000) -> Iterator[list[tuple[Any, ...]]]:
+        """Rows in batches, on a cursor of their own so that other queries can run meanwhile."""
+        with self.db.cursor() as cursor:
+            cursor.execute(query)
+            while batch := cursor.fetchmany(size):
+                yield batch
+
+
+@contextmanager
+def open_workspace() -> Iterator[Workspace]:
+    with TemporaryDirectory(prefix="tastemap-") as folder:
+        workspace = Workspace(Path(folder).resolve())
+        with workspace.db:
+            yield workspace
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Put the file's name on whatever goes wrong while it is read."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except duckdb.OutOfMemoryException as error:
+        raise TastemapError(
+            f"{name}: ran out of working space; set TMPDIR to a folder with more room"
+        ) from error
+    except (duckdb.InvalidInputException, duckdb.IOException, duckdb.DataError) as error:
+        cause = str(error).splitlines()[0].partition("Error: ")[2]
+        raise InputError(f"{name}: cannot be read: {cause}") from error
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror or error}") from error
+
+
+def literal(text: str) -> str:
+    """Text as an SQL constant."""
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def path_literal(path: Path) -> str:
+    return literal(glob.escape(str(path)))
