@@ -8,7 +8,8 @@ from tastemap.records import Floats
 
 BARE_LIKING = 1.0  # "watched or bought"
 NEUTRAL_SHARE = 0.4  # of the way up the scale: between two and three stars of five
-STAR_LIKINGS = (-0.5, 0.0, 0.5, 1.0)  # at the bottom, at neutral, a little above it, at the top
+STAR_LIKINGS = (-0.25, 0.0, 0.6, 1.0)  # at the bottom, at neutral, a little above it, at the top
+AMOUNTS_NEAR_TOP = 0.03  # the most of their rows that amounts have in the top quarter of the range
 AMOUNT_LIKINGS = (0.0, 0.5, 1.0)  # of nothing, of the least amount, of a large one
 
 
@@ -26,19 +27,24 @@ class LikingCurve:
 
 
 def fit_liking_curve(values: Floats) -> LikingCurve:
-    """Read the scale off the values given (no NaN), ignoring a stray one far outside it."""
+    """Read the scale off the values, ignoring a stray one far outside it."""
+    values = values[~np.isnan(values)]
     if not len(values):
         values = np.array([1.0, 5.0])  # the commonest scale, until the data shows its own
     low, middle, top = np.quantile(values, [0.001, 0.5, 0.999], method="nearest").tolist()
     if low == top:
         low, top = float(values.min()), float(values.max())
-    if low >= 0 and middle > 0 and top > 10 * middle:  # plays or purchases: none is a complaint
-        return LikingCurve(np.array([0, low or middle, 10 * middle]), np.array(AMOUNT_LIKINGS))
 
     # Data that holds only fours and fives is still on a scale that starts at one.
     bottom = min(low, 1.0) if top > 1 else low
     if bottom == top:
-        bottom = top - 1
+        bottom -= max(1.0, abs(top))
     neutral = 0.0 if bottom < 0 < top else bottom + NEUTRAL_SHARE * (top - bottom)
+
+    near_top = np.mean(values > top - (top - bottom) / 4)
+    if low >= 0 and middle < neutral and near_top < AMOUNTS_NEAR_TOP:
+        # Plays or purchases: most rows are small, and none of them is a complaint.
+        least = float(values[values > 0].min())
+        return LikingCurve(np.array([0, least, max(neutral, 2 * least)]), np.array(AMOUNT_LIKINGS))
     knots = [bottom, neutral, neutral + (top - neutral) / 6, top]
     return LikingCurve(np.array(knots), np.array(STAR_LIKINGS))

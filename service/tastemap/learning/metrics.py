@@ -14,8 +14,7 @@ MIN_FANS = 5
 
 def is_relevant(train: Ratings, test: Ratings) -> Mask:
     """The test rows that a list should find: bare ones, and those above the scale's neutral."""
-    curve = fit_liking_curve(train.values[~np.isnan(train.values)])
-    return curve(test.values) > 0
+    return fit_liking_curve(train.values)(test.values) > 0
 
 
 def recall(ranked: Ints, relevant: Ints) -> float:
@@ -34,6 +33,10 @@ def ndcg(ranked: Ints, relevant: Ints, length: int = LIST_LENGTH) -> float:
 
 def rmse(predicted: Floats, actual: Floats) -> float:
     return float(np.sqrt(np.mean(np.square(predicted - actual, dtype=np.float64))))
+
+
+def standard_error(sample: Floats) -> float:
+    return float(sample.std() / np.sqrt(len(sample)))
 
 
 def co_liking(neighbours_of: Callable[[int], Ints], fans: Ratings) -> float:

@@ -1,16 +1,18 @@
-"""A fitted model and everything it can say about one history. Needs numpy alone."""
+"""A fitted model and everything it can say about one history."""
 
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from tastemap.learning.liking import LikingCurve
 from tastemap.learning.predictor import Predictor
 from tastemap.learning.scorer import Scorer
 from tastemap.learning.settings import Settings
-from tastemap.records import Floats, History, Ints, Ratings
+from tastemap.learning.vectors import unit_rows
+from tastemap.records import Floats, History, Ints, Mask, Ratings
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -57,8 +59,6 @@ class Model:
 
     def user_vectors(self, ratings: Ratings) -> tuple[Ints, Floats]:
         """User keys, and `user_vector` of each. Items newer than the model are left out."""
-        from scipy.sparse import csr_array  # slow to import, and no request needs it
-
         starts = np.flatnonzero(np.diff(ratings.users, prepend=-1))
         known = ratings.items < self.n_items
         user_items = csr_array(
@@ -75,7 +75,19 @@ class Model:
         """Ratings within the scale. An item the model does not know gets the user's level."""
         if self.scale is None:
             return np.ones(len(items))
-        return np.clip(self.predictor.predict(history, np.asarray(items, np.intp)), *self.scale)
+        items = np.asarray(items, np.intp)
+        known = self._is_rated(items)
+        usable = self._is_rated(history.items)
+        values = np.clip(history.values, *self.scale, dtype=np.float64)
+        predicted = np.full(len(items), self.predictor.user_level(values))
+        predicted[known] = self.predictor.predict(
+            History(history.items[usable], values[usable]), items[known]
+        )
+        return np.clip(predicted, *self.scale)
+
+    def _is_rated(self, items: Ints) -> Mask:
+        in_range = (items >= 0) & (items < self.n_items)
+        return in_range & (self.counts[items * in_range] > 0)
 
     def is_finite(self) -> bool:
         return all(np.isfinite(array).all() for array in self.to_arrays().values())
@@ -96,9 +108,3 @@ class Model:
             parts[name] = part(*(arrays[f"{name}.{field.name}"] for field in fields(part)))
         scale = tuple(arrays["scale"].tolist()) or None
         return cls(settings, probes=int(arrays["probes"][0]), scale=scale, **parts)
-
-
-def unit_rows(vectors: Floats) -> Floats:
-    """Scaled to length 1 along the last axis; a zero vector stays zero."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)

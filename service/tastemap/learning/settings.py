@@ -8,10 +8,19 @@ Recipe = Literal["auto", "classic"]
 
 @dataclass(frozen=True)
 class Settings:
-    """None leaves a size to the fit, which also shrinks any size that the data cannot fill."""
+    """None leaves a size to the fit, which also shrinks any size that the data cannot fill.
+
+    The numbers are relative to the data's own size, so they stay good as it grows.
+    """
 
     recipe: Recipe = "auto"
     dimensions: int | None = None
     clusters: int | None = None
     probes: int | None = None
     seed: int = 0
+
+    ridge: float = 2.5  # the penalty on item weights, in ratings of an average user
+    mix: float = 0.7  # the weight of the low-rank term beside the item weights
+    detail: float = 1.0  # the rank at which that term fades out, in √min(users, items)
+    target_power: float = -0.1  # an item's score is scaled by its count to this power
+    source_power: float = 0.0  # and the say of an item in a history by its count to this one

@@ -4,6 +4,8 @@ import numpy as np
 
 from tastemap.records import Mask, Ratings
 
+SCARCE_RATINGS = 3
+
 
 def hold_out(ratings: Ratings, share: float, by_time: bool = False, seed: int = 0) -> Mask:
     """About `share` of each user's rows, never all: the latest if `by_time`, else at random.
@@ -21,4 +23,28 @@ def hold_out(ratings: Ratings, share: float, by_time: bool = False, seed: int = 
         order = order[np.lexsort((ratings.times[order], np.repeat(starts, counts)))]
     mask = np.empty(len(ratings), np.bool_)
     mask[order] = np.arange(len(ratings)) >= np.repeat(starts + counts - held, counts)
+    return mask
+
+
+def hold_out_sample(
+    ratings: Ratings, n_users: int, rows_per_user: int, seed: int, share: float = 0.2
+) -> Mask:
+    """`share` of the rows of a random `n_users`, up to `rows_per_user` each.
+
+    A rarely rated item keeps all its rows and any other most of them, so that a model fitted on
+    the rest still knows every user and item.
+    """
+    random = np.random.default_rng(seed)
+    starts = np.flatnonzero(np.diff(ratings.users, prepend=-1))
+    counts = np.diff(starts, append=len(ratings))
+    rows = [np.empty(0, np.intp)]
+    for user in random.permutation(np.flatnonzero(counts > 1))[:n_users]:
+        size = min(max(round(share * counts[user]), 1), rows_per_user)
+        rows.append(starts[user] + random.choice(counts[user], size, replace=False))
+    held = np.concatenate(rows)
+
+    items = ratings.items[held]
+    had, lost = np.bincount(ratings.items)[items], np.bincount(items)[items]
+    mask = np.zeros(len(ratings), np.bool_)
+    mask[held[(had > SCARCE_RATINGS) & (2 * lost <= had)]] = True
     return mask

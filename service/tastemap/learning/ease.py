@@ -1,0 +1,55 @@
+"""EASE (Steck, 2019): each item's column regressed on all the others, in closed form."""
+
+import numpy as np
+
+from tastemap.learning.matrix import Sparse
+from tastemap.records import Floats
+
+DIAGONAL_PENALTY = 1.0  # times an item's own Gram entry: the same as dropout on the history
+DENSE_SHARE = 1 / 24  # of a block: past it, a user's row is multiplied faster dense than sparse
+DENSE_USERS_PER_CHUNK = 4096
+DIRECT_INVERSE_SIZE = 48
+
+
+def gram_matrix(item_users: Sparse) -> Floats:
+    """Items × items: `item_users` times its transpose, dense."""
+    user_items = item_users.T.tocsr()
+    counts = np.diff(user_items.indptr)
+    is_dense = counts > DENSE_SHARE * item_users.shape[0]
+    light = user_items[np.flatnonzero(~is_dense & (counts > 0))]
+    gram: Floats = (light.T.tocsr() @ light).toarray()
+    heavy = np.flatnonzero(is_dense)
+    for first in range(0, len(heavy), DENSE_USERS_PER_CHUNK):
+        rows = user_items[heavy[first : first + DENSE_USERS_PER_CHUNK]].toarray()
+        gram += rows.T @ rows
+    return gram
+
+
+def ease_weights(item_users: Sparse, ridge: float) -> Floats:
+    """Items × items: the weight of each row's item in predicting each column's."""
+    weights = gram_matrix(item_users)
+    np.fill_diagonal(weights, weights.diagonal() * (1 + DIAGONAL_PENALTY) + ridge)
+    _invert_in_place(weights)
+    weights /= -weights.diagonal()
+    np.fill_diagonal(weights, 0)
+    return weights
+
+
+def _invert_in_place(matrix: Floats) -> None:
+    """Invert a positive definite matrix by Schur complements.
+
+    As fast as scipy's Cholesky inverse, which holds the GIL and so cannot run blocks side by side.
+    """
+    if len(matrix) <= DIRECT_INVERSE_SIZE:
+        matrix[:] = np.linalg.inv(matrix)
+        return
+    half = len(matrix) // 2
+    upper, corner, lower = matrix[:half, :half], matrix[:half, half:], matrix[half:, half:]
+    _invert_in_place(upper)
+    solved = upper @ corner
+    lower -= corner.T @ solved
+    _invert_in_place(lower)
+    np.matmul(solved, lower, out=corner)
+    upper += corner @ solved.T
+    corner *= -1
+    matrix[half:, :half] = corner.T

@@ -1,0 +1,74 @@
+"""Ratings as a sparse matrix, and the few operations on it that every step shares."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array
+
+from tastemap.records import Floats, Ints, Ratings
+
+Sparse = csr_array  # float32 throughout
+COLUMNS_PER_THREAD = 16  # with fewer, reading the matrix once more costs more than it saves
+THREADED_PRODUCTS = 10**7  # a smaller product is done before the threads have started
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where each rating sits in a users × items matrix with no empty row or column."""
+
+    row_starts: Ints
+    columns: Ints
+    item_keys: Ints  # of each column
+    item_counts: Ints  # of each column
+
+    @property
+    def user_counts(self) -> Ints:
+        return np.diff(self.row_starts)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.row_starts) - 1, len(self.item_keys)
+
+    def matrix(self, entries: Floats) -> Sparse:
+        """Users × items, from one entry per rating."""
+        data = entries.astype(np.float32, copy=False)
+        return csr_array((data, self.columns, self.row_starts), shape=self.shape)
+
+    def by_key(self, by_column: NDArray[Any], fill: float = 0) -> NDArray[Any]:
+        """A row per item key from a row per column; keys with no ratings get `fill`."""
+        spread = np.full((self.item_keys[-1] + 1, *by_column.shape[1:]), fill, by_column.dtype)
+        spread[self.item_keys] = by_column
+        return spread
+
+
+def lay_out(ratings: Ratings) -> Grid:
+    counts = np.bincount(ratings.items).astype(np.int32)
+    column_of_key = np.cumsum(counts > 0, dtype=np.int32) - 1
+    changes = np.flatnonzero(ratings.users[1:] != ratings.users[:-1]) + 1
+    return Grid(
+        row_starts=np.concatenate([[0], changes, [len(ratings)]]).astype(np.int32),
+        columns=column_of_key[ratings.items],
+        item_keys=np.flatnonzero(counts).astype(np.int32),
+        item_counts=counts[counts > 0],
+    )
+
+
+def scaled(matrix: Sparse, row_scales: Floats, column_scales: Floats | None = None) -> Sparse:
+    data = matrix.data * np.repeat(row_scales.astype(np.float32), np.diff(matrix.indptr))
+    if column_scales is not None:
+        data *= column_scales.astype(np.float32)[matrix.indices]
+    return csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def times(matrix: Sparse | csc_array, dense: Floats) -> Floats:
+    """`matrix @ dense` on every core. Columns are independent, so the result never varies."""
+    is_large = matrix.nnz * dense.shape[1] > THREADED_PRODUCTS
+    threads = min(joblib.cpu_count(), dense.shape[1] // COLUMNS_PER_THREAD) if is_large else 1
+    if threads < 2:
+        return np.asarray(matrix @ dense)
+    with ThreadPoolExecutor(threads) as pool:
+        return np.hstack(list(pool.map(matrix.__matmul__, np.array_split(dense, threads, axis=1))))

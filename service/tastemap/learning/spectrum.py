@@ -1,0 +1,71 @@
+"""The main directions of taste: a randomized SVD of the degree-scaled ratings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tastemap.learning.matrix import Sparse, scaled, times
+from tastemap.learning.vectors import unit_rows
+from tastemap.records import Floats
+
+USER_POWER = 0.35  # a user's row is divided by their count to this power
+ITEM_POWER = 0.35  # and an item's column by its own
+NEGLIGIBLE = 1e-10  # of the largest eigenvalue: the rounding error of float32, squared, with room
+FADE_STEEPNESS = 6
+VECTOR_POWER = 0.75  # of each variance: weak directions are mostly noise
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    directions: Floats  # items × dimensions, orthonormal columns
+    variances: Floats  # squared singular values, largest first
+    total_variance: float
+    item_scales: Floats  # what each item's column was multiplied by
+
+    def item_vectors(self) -> Floats:
+        """Items × dimensions, of unit length."""
+        return unit_rows(self.directions * self.variances**VECTOR_POWER)
+
+    def low_rank_factors(self, rank: float) -> tuple[Floats, Floats]:
+        """Sources and targets, both items × dimensions, of a low-pass filter on a history.
+
+        Directions fade out around `rank`, which ranks better than a sharp cut.
+        """
+        middle = np.interp(rank, np.arange(1, len(self.variances) + 1), self.variances)
+        gains = 1 / (1 + (middle / self.variances.astype(np.float64)) ** FADE_STEEPNESS)
+        scales = self.item_scales[:, None]
+        return self.directions * scales * gains.astype(np.float32), self.directions / scales
+
+
+def fit_spectrum(user_items: Sparse, dimensions: int, seed: int, iterations: int = 6) -> Spectrum:
+    """Subspace iteration. Yields fewer dimensions than asked where the data has a lower rank."""
+    item_scales = (user_items.sum(axis=0) ** -ITEM_POWER).astype(np.float32)
+    matrix = scaled(user_items, user_items.sum(axis=1) ** -USER_POWER, item_scales)
+    width = min(dimensions + 8, *matrix.shape)
+    users: Floats = np.random.default_rng(seed).standard_normal(
+        (matrix.shape[0], width), np.float32
+    )
+    for _ in range(iterations):
+        basis = _orthonormal(times(matrix.T, users))
+        users = times(matrix, basis)
+    variances, rotation = _principal_axes(users)
+    return Spectrum(
+        directions=basis @ rotation[:, :dimensions].astype(np.float32),
+        variances=variances[:dimensions].astype(np.float32),
+        total_variance=float(np.square(matrix.data).sum(dtype=np.float64)),
+        item_scales=item_scales,
+    )
+
+
+def _orthonormal(tall: Floats) -> Floats:
+    """A basis of the same span. Several times faster than QR, and it survives a low rank."""
+    variances, rotation = _principal_axes(tall)
+    return tall @ (rotation / np.sqrt(variances)).astype(np.float32)
+
+
+def _principal_axes(tall: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues of tallᵀ·tall that are not rounding error, largest first, with vectors."""
+    precise = tall.astype(np.float64)
+    values, vectors = np.linalg.eigh(precise.T @ precise)
+    kept = np.flatnonzero(values > NEGLIGIBLE * values[-1])[::-1]
+    return values[kept], vectors[:, kept]
