@@ -1,5 +1,7 @@
 """Errors whose message is meant for the user, on the command line and over HTTP alike."""
 
+NO_MODEL = "There is no model yet. Import ratings, then run `tastemap train`."
+
 
 class TastemapError(Exception):
     """Says what went wrong and, where there is one, what to do next."""
@@ -23,3 +25,11 @@ class ConflictError(TastemapError):
 
 class UnavailableError(TastemapError):
     status = 503
+
+
+class UnauthorizedError(TastemapError):
+    status = 401
+
+
+class ForbiddenError(TastemapError):
+    status = 403

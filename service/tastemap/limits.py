@@ -19,6 +19,8 @@ LIST_LENGTH = 10_000
 LIST_OFFSET = 1_000_000
 FILTER_VALUES = 10_000
 GROUP_USERS = 100
+DIMENSIONS = 1_024
+CLUSTERS = 10_000
 
 UNPACKED_BYTES = 50 * 2**30  # per archive; MovieLens 32M unpacks to under 1 GiB
 UNPACKED_RATIO = 500  # text packs about 5 to 20 times; a bomb packs 1,000 times

@@ -1,9 +1,9 @@
 """What users send, as every layer sees it: ids, items and ratings."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, NamedTuple, NotRequired, Protocol
+from typing import Annotated, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -122,7 +122,7 @@ class ItemFields(TypedDict, total=False):
     year: Year | None
     description: Description | None
     attributes: Attributes | None
-    hidden: NotRequired[bool | None]
+    hidden: bool | None
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -143,6 +143,7 @@ class Item:
     attributes: dict[str, Any] | None = None
     hidden: bool = False
     deleted: bool = False
+    revision: int = 0  # the catalogue's version when it last changed
 
 
 class History(NamedTuple):
@@ -150,6 +151,9 @@ class History(NamedTuple):
 
     items: Ints
     values: Floats
+
+
+NO_HISTORY = History(np.empty(0, np.int32), np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -169,6 +173,24 @@ class Ratings:
 
     def __getitem__(self, rows: Mask | Ints | slice) -> "Ratings":
         return Ratings(self.users[rows], self.items[rows], self.values[rows], self.times[rows])
+
+    @classmethod
+    def joined(cls, blocks: Iterable["Ratings"]) -> "Ratings":
+        nothing = cls(
+            NO_HISTORY.items, NO_HISTORY.items, np.empty(0, np.float32), np.empty(0, np.int64)
+        )
+        columns = zip(*(vars(block).values() for block in [nothing, *blocks]), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def pairs(self) -> NDArray[np.int64]:
+        """Each row's user and item as one number, which sorts by user, then item."""
+        return self.users.astype(np.int64) << 32 | self.items
+
+    def without_repeats(self) -> "Ratings":
+        """Sorted, one row per pair: a value beats none, then the latest time, then the last row."""
+        pairs = self.pairs()
+        order = np.lexsort((self.times, ~np.isnan(self.values), pairs))
+        return self[order[np.diff(pairs[order], append=-1) != 0]]
 
     def histories(self) -> Iterator[tuple[int, History]]:
         starts = np.flatnonzero(np.diff(self.users, prepend=-1)).tolist()

@@ -1,0 +1,59 @@
+"""The `TASTEMAP_*` environment variables."""
+
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from tastemap.errors import InputError
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TASTEMAP_", env_ignore_empty=True, frozen=True)
+
+    database_url: str = Field("sqlite:///tastemap.db", repr=False)
+    api_key: str | None = Field(None, repr=False)
+    read_key: str | None = Field(None, repr=False)
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    retrain_cron: str = "0 * * * *"
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    keep_models: int = Field(5, ge=1)
+    dask_scheduler: str | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split_origins(cls, origins: object) -> object:
+        if isinstance(origins, str):
+            return [origin.rstrip("/") for origin in origins.replace(",", " ").split()]
+        return origins
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _any_case(cls, level: str) -> str:
+        return level.lower()
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        if self.read_key and not self.api_key:
+            raise ValueError("TASTEMAP_READ_KEY is set without TASTEMAP_API_KEY: set both")
+        if self.read_key and self.read_key == self.api_key:
+            raise ValueError("TASTEMAP_READ_KEY is public, so it must differ from TASTEMAP_API_KEY")
+        if "*" in self.cors_origins and not self.api_key:
+            raise ValueError("TASTEMAP_CORS_ORIGINS=* needs TASTEMAP_API_KEY to be set")
+        return self
+
+    def environment(self) -> dict[str, str]:
+        """The variables that give a child process this same configuration."""
+        values = dict(self) | {"cors_origins": ",".join(self.cors_origins)}
+        return {f"TASTEMAP_{name.upper()}": str(value or "") for name, value in values.items()}
+
+
+def load_config() -> Config:
+    try:
+        return Config()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = "".join(f"TASTEMAP_{str(field).upper()}: " for field in fault["loc"][:1])
+        raise InputError(name + fault["msg"].removeprefix("Value error, ")) from None

@@ -1,0 +1,69 @@
+"""Many concurrent requests, one round trip to the database."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Generic, TypeVar
+
+from tastemap.errors import UnavailableError
+from tastemap.records import NO_HISTORY, History
+from tastemap.store.database import Database, explaining_outages
+
+Request = TypeVar("Request")
+Answer = TypeVar("Answer")
+
+TIMEOUT_SECONDS = 4.0  # a database that hangs must still give a prompt 503
+
+
+class Batcher(Generic[Request, Answer]):
+    """Requests that arrive while one batch is under way go together in the next.
+
+    Nothing waits for a batch to fill, and a batch always starts after its requests arrived, so
+    it sees every write acknowledged before them.
+    """
+
+    def __init__(self, run: Callable[[list[Request]], Awaitable[Sequence[Answer]]]) -> None:
+        self._run = run
+        self._waiting: list[tuple[Request, asyncio.Future[Answer]]] = []
+        self._worker: asyncio.Task[None] | None = None
+
+    async def __call__(self, request: Request) -> Answer:
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[Answer] = loop.create_future()
+        self._waiting.append((request, answer))
+        if self._worker is None or self._worker.done():
+            self._worker = loop.create_task(self._drain())
+        timer = loop.call_later(TIMEOUT_SECONDS, _give_up, answer)
+        try:
+            return await answer
+        finally:
+            timer.cancel()
+
+    async def _drain(self) -> None:
+        while batch := [entry for entry in self._waiting if not entry[1].done()]:
+            self._waiting = []
+            try:
+                with explaining_outages():
+                    results = await self._run([request for request, _ in batch])
+            except Exception as error:
+                for _, answer in batch:
+                    if not answer.done():
+                        answer.set_exception(error)
+            else:
+                for (_, answer), result in zip(batch, results, strict=True):
+                    if not answer.done():
+                        answer.set_result(result)
+
+
+def _give_up(answer: asyncio.Future[Answer]) -> None:
+    if not answer.done():
+        answer.set_exception(UnavailableError("The database did not answer in time."))
+
+
+def history_reader(database: Database) -> Batcher[str, History]:
+    """Await it with a user's id; an unknown user has an empty history."""
+
+    async def read(user_ids: list[str]) -> list[History]:
+        histories = await database.dialect.read_histories(user_ids)
+        return [histories.get(user_id, NO_HISTORY) for user_id in user_ids]
+
+    return Batcher(read)

@@ -1,0 +1,130 @@
+"""Opening a database, its transactions, and its schema version."""
+
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from tastemap.errors import ConflictError, InputError, UnavailableError
+from tastemap.store import schema
+from tastemap.store.dialects import Dialect, Postgres, Sqlite
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+JOB_PATIENCE_SECONDS = 3600  # how long a job waits for SQLite's one writer, such as an import
+
+
+def _dialect(address: str, patience_seconds: float) -> Dialect:
+    try:
+        url = sql.make_url(address)
+        if url.get_backend_name() in ("postgresql", "postgres"):
+            return Postgres(url, patience_seconds)
+        if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+            return Sqlite(url, patience_seconds)
+    except (ArgumentError, ValueError):
+        pass
+    raise InputError(
+        "TASTEMAP_DATABASE_URL must look like postgresql://user:password@host/name "
+        "or sqlite:///path/to/file.db"
+    )
+
+
+@contextmanager
+def explaining_outages() -> Iterator[None]:
+    """Turn the driver's "down, busy, full or unreadable" into one error for users."""
+    try:
+        yield
+    except Exception as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        psycopg = sys.modules.get("psycopg")  # loaded only where PostgreSQL is in use
+        outages = (sqlite3.OperationalError, *([psycopg.OperationalError] if psycopg else []))
+        if isinstance(cause, outages) or type(cause) is sqlite3.DatabaseError:
+            reason = str(cause).partition("\n")[0]
+            raise UnavailableError(f"The database is unavailable: {reason}") from error
+        raise
+
+
+class Database:
+    def __init__(self, url: str, patience_seconds: float = JOB_PATIENCE_SECONDS) -> None:
+        self.dialect = _dialect(url, patience_seconds)
+        self.engine = self.dialect.engine
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """Each statement sees what is committed at that moment."""
+        with explaining_outages(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every statement sees the same moment."""
+        with self.read() as connection:
+            connection.execution_options(**self.dialect.snapshot_options)
+            self.dialect.begin(connection, write=False)
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Lands whole or not at all."""
+        with explaining_outages(), self.engine.begin() as connection:
+            self.dialect.begin(connection, write=True)
+            yield connection
+
+    @contextmanager
+    def hold(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        """A lock across processes, released when its holder dies. Yields whether it was won."""
+        with explaining_outages(), self.dialect.hold(name, wait=wait) as won:
+            yield won
+
+    def prepare(self, *, upgrade: bool = False) -> None:
+        """Set up an empty database. An older schema is changed only with `upgrade`."""
+        with self.hold("schema"):
+            with self.read() as connection:
+                revision = _revision(connection)
+            if revision != schema.REVISION:
+                self._migrate(revision, upgrade)
+
+    def _migrate(self, revision: str | None, upgrade: bool) -> None:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.script import ScriptDirectory
+
+        config = Config()
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+        if revision and revision not in known:
+            raise ConflictError(
+                f"The database has schema version {revision}, which this Tastemap does not know. "
+                "Upgrade Tastemap, or point TASTEMAP_DATABASE_URL at another database."
+            )
+        if revision and not upgrade:
+            raise ConflictError("The database has an older schema. Run `tastemap migrate`.")
+        with self.write() as connection:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _revision(connection: Connection) -> str | None:
+    tables = set(sql.inspect(connection).get_table_names())
+    revision: str | None = None
+    if "alembic_version" in tables:
+        revision = connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
+    if not revision and (taken := sorted(tables & schema.metadata.tables.keys())):
+        raise ConflictError(
+            f"The database has tables that Tastemap did not create ({', '.join(taken)}). "
+            "Give Tastemap a database of its own."
+        )
+    return revision
+
+
+def open_database(url: str, patience_seconds: float = JOB_PATIENCE_SECONDS) -> Database:
+    database = Database(url, patience_seconds)
+    database.prepare()
+    return database

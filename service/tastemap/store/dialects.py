@@ -1,0 +1,389 @@
+"""Everything that differs between PostgreSQL and SQLite."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import orjson
+import sqlalchemy as sql
+from sqlalchemy import URL, Connection, Engine, Table
+from sqlalchemy.dialects import postgresql, sqlite
+
+from tastemap.records import (
+    NO_TIME,
+    Floats,
+    History,
+    Ratings,
+    from_microseconds,
+    to_microseconds,
+)
+
+Rows = Iterable[Sequence[Any]]
+
+IdText = sql.Text().with_variant(sql.Text(collation="C"), "postgresql")  # code point order
+Json = sql.JSON(none_as_null=True)
+Vector = sql.Text().with_variant(postgresql.ARRAY(sql.REAL), "postgresql")
+
+
+class Moment(sql.TypeDecorator[datetime]):
+    """`timestamptz`; on SQLite, which has no zones, microseconds since 1970."""
+
+    impl = sql.DateTime(timezone=True)
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sql.Dialect) -> sql.types.TypeEngine[Any]:
+        return sql.BigInteger() if dialect.name == "sqlite" else self.impl_instance
+
+    def process_bind_param(self, value: datetime | None, dialect: sql.Dialect) -> Any:
+        return to_microseconds(value) if value and dialect.name == "sqlite" else value
+
+    def process_result_value(self, value: Any, dialect: sql.Dialect) -> datetime | None:
+        if value is None:
+            return None
+        return from_microseconds(value) if dialect.name == "sqlite" else value.astimezone(UTC)
+
+
+def to_json(value: object) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def _driver(connection: Connection) -> Any:
+    return connection.connection.driver_connection
+
+
+# A row with a value beats one without; then the later one wins, and undated counts as oldest.
+_UPSERT_RATINGS = """
+    ON CONFLICT (user_key, item_key) DO UPDATE
+    SET rating = excluded.rating, rated_at = coalesce(excluded.rated_at, ratings.rated_at)
+    WHERE (excluded.rating IS NOT NULL, coalesce(excluded.rated_at, {oldest}))
+        > (ratings.rating IS NOT NULL, coalesce(ratings.rated_at, {oldest}))
+       OR (excluded.rating <> ratings.rating
+           AND coalesce(excluded.rated_at, {oldest}) = coalesce(ratings.rated_at, {oldest}))
+"""
+
+
+class Postgres:
+    insert = staticmethod(postgresql.insert)
+    snapshot_options: dict[str, Any] = {"isolation_level": "REPEATABLE READ"}  # noqa: RUF012
+
+    CONNECT_ARGUMENTS: dict[str, Any] = {  # noqa: RUF012
+        "connect_timeout": 3,
+        "keepalives_idle": 5,
+        "keepalives_interval": 2,
+        "keepalives_count": 3,
+        "client_encoding": "utf8",
+    }
+    _MICROSECONDS_TO_2000 = 946_684_800 * 10**6  # where PostgreSQL's binary times start
+    _HISTORIES = """
+        SELECT user_id, packed.* FROM users, LATERAL (
+            SELECT array_send(array_agg(item_key)), array_send(array_agg(coalesce(rating, 'NaN')))
+            FROM (SELECT * FROM ratings WHERE user_key = users.key ORDER BY item_key) AS own
+        ) AS packed WHERE user_id = ANY(ARRAY(SELECT json_array_elements_text(%s::text::json)))
+    """
+
+    def __init__(self, url: URL, patience_seconds: float) -> None:
+        self.engine = _engine(
+            url.set(drivername="postgresql+psycopg"), self.CONNECT_ARGUMENTS, pool_pre_ping=True
+        )
+        self._history_connection: Any = None
+
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        """The driver has already begun."""
+
+    def texts(self, values: Sequence[str]) -> sql.Select[Any]:
+        """Any number of texts as a subquery, through one bound parameter."""
+        document = sql.cast(sql.literal(to_json(values), sql.Text), postgresql.JSON)
+        return sql.select(sql.func.json_array_elements_text(document))
+
+    def vector(self, vector: Floats) -> str:
+        return "{" + to_json(vector)[1:-1] + "}"
+
+    def lock(self, connection: Connection, name: str, *, shared: bool = False) -> None:
+        """Hold a named lock until the transaction ends."""
+        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        connection.exec_driver_sql(f"SELECT {function}({_lock_number(name)})")
+
+    @contextmanager
+    def hold(self, name: str, *, wait: bool) -> Iterator[bool]:
+        """A named lock that dies with its process. Yields whether it was won."""
+        number = _lock_number(name)
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            function = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
+            won = connection.exec_driver_sql(f"SELECT {function}({number})").scalar() is not False
+            try:
+                yield won
+            finally:
+                if won:
+                    connection.exec_driver_sql(f"SELECT pg_advisory_unlock({number})")
+
+    def copy(self, connection: Connection, table: Table, rows: Rows) -> None:
+        """Bulk insert rows of driver values, in the table's column order."""
+        self._copy(connection, table.name, [column.name for column in table.columns], rows)
+
+    def _copy(self, connection: Connection, name: str, columns: list[str], rows: Rows) -> None:
+        with (
+            _driver(connection).cursor().copy(f"COPY {name} ({','.join(columns)}) FROM STDIN") as to
+        ):
+            for row in rows:
+                to.write_row(row)
+
+    def overwrite(self, connection: Connection, table: Table, rows: Rows) -> None:
+        """Bulk update whole rows, found by their first column."""
+        key, *others = columns = [column.name for column in table.columns]
+        with self._staging(connection, table.name) as staging:
+            self._copy(connection, staging, columns, rows)
+            changes = ",".join(f"{name} = fresh.{name}" for name in others)
+            connection.exec_driver_sql(
+                f"UPDATE {table.name} SET {changes} FROM {staging} AS fresh "
+                f"WHERE {table.name}.{key} = fresh.{key}"
+            )
+
+    @contextmanager
+    def _staging(self, connection: Connection, table: str) -> Iterator[str]:
+        name = f"staged_{table}"
+        connection.exec_driver_sql(
+            f"CREATE TEMP TABLE IF NOT EXISTS {name} (LIKE {table}) ON COMMIT DELETE ROWS"
+        )
+        yield name
+        connection.exec_driver_sql(f"DELETE FROM {name}")
+
+    def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
+        """Binary COPY, laid out by numpy: each field is its length, then its bytes."""
+        layout = [("fields", ">i2")] + [
+            field
+            for name, kind in [("user", ">i4"), ("item", ">i4"), ("value", ">f8"), ("time", ">i8")]
+            for field in [(f"{name}_bytes", ">i4"), (name, kind)]
+        ]
+        bare, undated = np.isnan(ratings.values), ratings.times == NO_TIME
+        rows = np.empty(len(ratings), layout)
+        rows["fields"], rows["user_bytes"], rows["item_bytes"] = 4, 4, 4
+        rows["user"], rows["item"], rows["value"] = ratings.users, ratings.items, ratings.values
+        rows["time"] = ratings.times - self._MICROSECONDS_TO_2000
+        rows["value_bytes"], rows["time_bytes"] = np.where(bare, -1, 8), np.where(undated, -1, 8)
+        data = rows.view(np.uint8).reshape(len(rows), rows.itemsize)
+        if bare.any() or undated.any():  # a null is a length of -1 and no bytes
+            present = np.ones(data.shape, bool)
+            present[bare, -20:-12] = present[undated, -8:] = False
+            data = data[present]
+        with _driver(connection).cursor().copy("COPY ratings FROM STDIN (FORMAT binary)") as to:
+            to.write(b"PGCOPY\n\xff\r\n\0" + bytes(8))
+            to.write(data.ravel().data)
+            to.write(b"\xff\xff")
+
+    def upsert_ratings(self, connection: Connection, ratings: Ratings) -> int:
+        """COPY cannot upsert, so the columns travel as binary arrays. Counts rows changed."""
+        times = np.where(
+            ratings.times == NO_TIME, NO_TIME, ratings.times - self._MICROSECONDS_TO_2000
+        )
+        columns = [
+            (ratings.users, ">i4", "int4"),
+            (ratings.items, ">i4", "int4"),
+            (ratings.values, ">f8", "float8"),
+            (times, ">i8", "timestamptz"),
+        ]
+        from psycopg import errors, postgres, pq
+
+        types = [postgres.types[name] for _, _, name in columns]
+        statement = (
+            "INSERT INTO ratings SELECT u, i, nullif(v, 'NaN'), nullif(t, '-infinity') "
+            "FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS fresh (u, i, v, t) "
+        ) + _UPSERT_RATINGS.format(oldest="'-infinity'")
+        result = _driver(connection).pgconn.exec_params(
+            statement.encode(),
+            [
+                _pack(values, kind, t.oid)
+                for (values, kind, _), t in zip(columns, types, strict=True)
+            ],
+            [t.array_oid for t in types],
+            [pq.Format.BINARY] * len(columns),
+        )
+        if result.status != pq.ExecStatus.COMMAND_OK:
+            raise errors.error_from_result(result)
+        return int(result.command_tuples)
+
+    def read_ratings(self, connection: Connection, first_user: int, end_user: int) -> Ratings:
+        """One row of packed columns: several times quicker than a Python object per rating."""
+        users, items, values, times = (
+            _driver(connection)
+            .execute(
+                """
+            SELECT array_send(array_agg(user_key)), array_send(array_agg(item_key)),
+                   array_send(array_agg(coalesce(rating, 'NaN'))),
+                   array_send(array_agg(coalesce(rated_at, '-infinity')))
+            FROM ratings WHERE user_key >= %s AND user_key < %s
+            """,
+                (first_user, end_user),
+                binary=True,
+                prepare=False,
+            )
+            .fetchone()
+        )
+        since_2000 = _unpack(times, ">i8")
+        block = Ratings(
+            _unpack(users, ">i4"),
+            _unpack(items, ">i4"),
+            _unpack(values, ">f8"),
+            np.where(since_2000 == NO_TIME, NO_TIME, since_2000 + self._MICROSECONDS_TO_2000),
+        )
+        # Rows come in heap order, which is nearly sorted: cheaper to finish here than by index.
+        return block[np.argsort(block.pairs(), kind="stable")]
+
+    async def read_histories(self, user_ids: Sequence[str]) -> dict[str, History]:
+        """The hot path's one query, on the driver's own connection. One call at a time."""
+        import psycopg
+
+        reused = self._history_connection is not None
+        try:
+            if not reused:
+                arguments = self.engine.dialect.create_connect_args(self.engine.url)[1]
+                self._history_connection = await psycopg.AsyncConnection.connect(
+                    **self.CONNECT_ARGUMENTS | dict(arguments), autocommit=True
+                )
+                await self._history_connection.execute("SET plan_cache_mode = force_generic_plan")
+            cursor = await self._history_connection.execute(
+                self._HISTORIES, (to_json(user_ids),), binary=True, prepare=True
+            )
+            rows = await cursor.fetchall()
+        except psycopg.Error:
+            await self.close_histories()
+            if reused:  # the server may have restarted since
+                return await self.read_histories(user_ids)
+            raise
+        return {
+            user_id: History(_unpack(items, ">i4"), _unpack(values, ">f8"))
+            for user_id, items, values in rows
+        }
+
+    async def close_histories(self) -> None:
+        if self._history_connection is not None:
+            connection, self._history_connection = self._history_connection, None
+            await connection.close()
+
+
+def _lock_number(name: str) -> int:
+    return zlib.crc32(f"tastemap {name}".encode())
+
+
+def _pack(values: np.ndarray, kind: str, type_oid: int) -> bytes:
+    """PostgreSQL's binary array: a 20-byte header, then each value behind its length."""
+    cells = np.empty(len(values), [("bytes", ">i4"), ("value", kind)])
+    cells["bytes"], cells["value"] = np.dtype(kind).itemsize, values
+    return np.array([1, 0, type_oid, len(values), 1], ">i4").tobytes() + cells.tobytes()
+
+
+_CELLS = {kind: np.dtype([("bytes", ">i4"), ("value", kind)]) for kind in (">i4", ">i8", ">f8")}
+
+
+def _unpack(packed: bytes | None, kind: str) -> np.ndarray:
+    return np.frombuffer(packed or bytes(20), _CELLS[kind], offset=20)["value"].astype(kind[1:])
+
+
+class Sqlite:
+    insert = staticmethod(sqlite.insert)
+    snapshot_options: dict[str, Any] = {}  # noqa: RUF012
+
+    def __init__(self, url: URL, patience_seconds: float) -> None:
+        self.engine = _engine(url, {"timeout": patience_seconds, "isolation_level": None})
+        sql.event.listen(self.engine, "connect", self._configure)
+
+    @staticmethod
+    def _configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+        )
+
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        # A writer queues for the lock up front: upgrading a read later would fail at once.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def texts(self, values: Sequence[str]) -> sql.Select[Any]:
+        return sql.select(sql.func.json_each(to_json(values)).table_valued("value").c.value)
+
+    def vector(self, vector: Floats) -> str:
+        return to_json(vector)
+
+    def lock(self, connection: Connection, name: str, *, shared: bool = False) -> None:
+        """A writing transaction already excludes all others."""
+
+    @contextmanager
+    def hold(self, name: str, *, wait: bool) -> Iterator[bool]:
+        import filelock
+
+        lock = filelock.FileLock(f"{self.engine.url.database}.{name}.lock")
+        try:
+            lock.acquire(blocking=wait)
+        except filelock.Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+    def copy(self, connection: Connection, table: Table, rows: Rows) -> None:
+        marks = ",".join("?" * len(table.columns))
+        _driver(connection).executemany(f"INSERT INTO {table.name} VALUES ({marks})", rows)
+
+    def overwrite(self, connection: Connection, table: Table, rows: Rows) -> None:
+        key, *others = [f"{column.name} = ?{n}" for n, column in enumerate(table.columns, 1)]
+        statement = f"UPDATE {table.name} SET {','.join(others)} WHERE {key}"
+        _driver(connection).executemany(statement, rows)
+
+    def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
+        self.upsert_ratings(connection, ratings)
+
+    def upsert_ratings(self, connection: Connection, ratings: Ratings) -> int:
+        columns = (ratings.users, ratings.items, ratings.values, ratings.times)
+        cursor = _driver(connection).executemany(  # SQLite stores NaN as null
+            f"INSERT INTO ratings VALUES (?, ?, ?, nullif(?, {NO_TIME}))"
+            + _UPSERT_RATINGS.format(oldest=NO_TIME),
+            zip(*(column.tolist() for column in columns), strict=True),
+        )
+        return int(cursor.rowcount)
+
+    def read_ratings(self, connection: Connection, first_user: int, end_user: int) -> Ratings:
+        cursor = _driver(connection).execute(
+            f"SELECT user_key, item_key, rating, coalesce(rated_at, {NO_TIME}) FROM ratings "
+            "WHERE user_key >= ? AND user_key < ? ORDER BY user_key, item_key",
+            (first_user, end_user),
+        )
+        rows = np.fromiter(cursor, "i4, i4, f8, i8")
+        return Ratings(*(rows[name].copy() for name in ("f0", "f1", "f2", "f3")))
+
+    async def read_histories(self, user_ids: Sequence[str]) -> dict[str, History]:
+        # Not in a thread: a read of a local WAL database never waits, and the hop costs more.
+        histories = {}
+        with closing(self.engine.raw_connection()) as pooled:
+            driver: Any = pooled.driver_connection
+            for user_id in user_ids:
+                cursor = driver.execute(
+                    "SELECT item_key, rating FROM ratings WHERE user_key = "
+                    "(SELECT key FROM users WHERE user_id = ?) ORDER BY item_key",
+                    (user_id,),
+                )
+                rows = np.fromiter(cursor, "i4, f8")
+                histories[user_id] = History(rows["f0"].copy(), rows["f1"].copy())
+        return histories
+
+    async def close_histories(self) -> None:
+        """Histories share the engine's connections."""
+
+
+Dialect = Postgres | Sqlite
+
+
+def _engine(url: URL, connect_arguments: dict[str, Any], **options: Any) -> Engine:
+    return sql.create_engine(
+        url,
+        connect_args=connect_arguments,
+        json_serializer=to_json,
+        json_deserializer=orjson.loads,
+        hide_parameters=True,  # errors reach logs, and parameters hold users' ids
+        pool_size=8,
+        max_overflow=40,  # one for each of the server's threads, so that none waits for another
+        **options,
+    )

@@ -1,0 +1,174 @@
+"""The catalogue in the database."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import Connection, func, select, update
+
+from tastemap import limits
+from tastemap.errors import InputError, NotFoundError
+from tastemap.records import Item, ItemChange, ItemFields, Progress, no_progress
+from tastemap.store.database import Database
+from tastemap.store.dialects import to_json
+from tastemap.store.keys import ensure_keys
+from tastemap.store.schema import items
+from tastemap.store.state import advance
+
+Origin = Literal["api", "file", "missing"]
+"""Who hid an item. A file never undoes what was hidden over HTTP, as it may be older; an item
+hidden for being missing from a file shows again once a file lists it."""
+
+ItemBatches = Callable[[], Iterable[Sequence[ItemChange]]]  # gone through more than once
+Row = dict[str, Any]
+
+
+@dataclass
+class ItemCounts:
+    received: int = 0
+    created: int = 0
+    changed: int = 0
+    kept_out: int = 0  # listed in the file, but hidden or deleted over HTTP
+    hidden_as_missing: int = 0
+
+
+def read_items(connection: Connection, *, after_revision: int = 0) -> Iterator[Item]:
+    query = select(items).where(items.c.revision > after_revision).order_by(items.c.key)
+    for key, id_, title, genres, year, text, attributes, hidden_by, *state in connection.execute(
+        query, execution_options={"yield_per": 2_000}
+    ):
+        yield Item(key, id_, title, genres or (), year, text, attributes, bool(hidden_by), *state)
+
+
+def stamp_changed_items(connection: Connection) -> None:
+    """Give this transaction's items the next revision, by which servers find them. Call it last."""
+    revision = advance(connection, "catalogue")
+    connection.execute(update(items).where(items.c.revision.is_(None)).values(revision=revision))
+
+
+def write_items(
+    database: Database,
+    batches: ItemBatches,
+    origin: Origin = "api",
+    missing: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> ItemCounts:
+    """Upsert, and hide the `missing` ids, in one transaction."""
+    with database.write() as connection:
+        counts = add_items(database, connection, batches, origin, progress)
+        if missing:
+            gone = items.c.item_id.in_(database.dialect.texts(missing))
+            hide = update(items).where(gone, items.c.hidden_by.is_(None))
+            hidden = connection.execute(hide.values(hidden_by="missing", revision=None))
+            counts.hidden_as_missing = hidden.rowcount
+        if counts.created or counts.changed or missing:
+            stamp_changed_items(connection)
+    return counts
+
+
+def add_items(
+    database: Database,
+    connection: Connection,
+    batches: ItemBatches,
+    origin: Origin,
+    progress: Progress,
+) -> ItemCounts:
+    """Inside a transaction whose owner stamps the changes."""
+    ids = sorted(_ids(batches()))
+    database.dialect.lock(connection, "items")
+    counts = ItemCounts(
+        created=int(ensure_keys(database, connection, items.c.item_id, ids)[1].sum())
+    )
+    for batch in batches():
+        _write_batch(database, connection, batch, origin, counts)
+        progress("Writing items", min(counts.received / max(len(ids), 1), 1))
+    return counts
+
+
+def missing_items(
+    database: Database, batches: Iterable[Sequence[ItemChange]]
+) -> tuple[list[str], int]:
+    """The visible items that `batches` do not list, and how many are visible in all."""
+    with database.read() as connection:
+        query = select(items.c.item_id).where(items.c.hidden_by.is_(None), ~items.c.deleted)
+        visible = set(connection.scalars(query))
+    return sorted(visible - _ids(batches)), len(visible)
+
+
+def _ids(batches: Iterable[Sequence[ItemChange]]) -> set[str]:
+    return {change["item_id"] for batch in batches for change in batch}
+
+
+def _write_batch(
+    database: Database,
+    connection: Connection,
+    batch: Sequence[ItemChange],
+    origin: Origin,
+    counts: ItemCounts,
+) -> None:
+    ids = database.dialect.texts([change["item_id"] for change in batch])
+    found = connection.execute(select(items).where(items.c.item_id.in_(ids))).mappings()
+    stored = {row["item_id"]: dict(row) for row in found}
+    merged = dict(stored)
+    for change in batch:
+        row = merged[change["item_id"]] = _merge(merged[change["item_id"]], change, origin)
+        out = row["deleted"] or (row["hidden_by"] == "api" and not change.get("hidden"))
+        counts.kept_out += origin == "file" and out
+    # By repr, since `==` takes true for 1.
+    changed = [row for id_, row in merged.items() if repr(row) != repr(stored[id_])]
+    database.dialect.overwrite(connection, items, map(_driver_row, changed))
+    counts.received += len(batch)
+    counts.changed += sum(row["revision"] is not None for row in changed)
+
+
+def _merge(stored: Row, change: Mapping[str, Any], origin: Origin) -> Row:
+    if stored["deleted"] and origin != "api":
+        return stored
+    row = stored | {name: value for name, value in change.items() if name in stored}
+    row["deleted"] = False
+    if change.get("attributes") is not None:
+        attributes = (stored["attributes"] or {}) | change["attributes"]
+        row["attributes"] = {name: value for name, value in attributes.items() if value is not None}
+        if len(row["attributes"]) > limits.ATTRIBUTES_PER_ITEM:
+            raise InputError(
+                f"Item {row['item_id']!r} would have over {limits.ATTRIBUTES_PER_ITEM} attributes."
+            )
+    if origin == "api" or stored["hidden_by"] != "api":
+        if "hidden" in change:
+            row["hidden_by"] = origin if change["hidden"] else None
+        elif origin == "file" and stored["hidden_by"] == "missing":
+            row["hidden_by"] = None
+    return row
+
+
+def _driver_row(row: Row) -> list[Any]:
+    documents = {
+        name: to_json(row[name]) for name in ("genres", "attributes") if row[name] is not None
+    }
+    return list((row | documents | {"revision": None}).values())
+
+
+def edit_item(database: Database, item_id: str, fields: ItemFields) -> None:
+    with database.write() as connection:
+        _lock_existing(database, connection, item_id)
+        change: ItemChange = {"item_id": item_id, **fields}
+        _write_batch(database, connection, [change], "api", ItemCounts())
+        stamp_changed_items(connection)
+
+
+def delete_item(database: Database, item_id: str) -> None:
+    """The row stays as a marker, so that a later rating or an old file does not bring it back."""
+    with database.write() as connection:
+        _lock_existing(database, connection, item_id)
+        blank = dict.fromkeys(["title", "genres", "year", "description", "attributes", "hidden_by"])
+        statement = update(items).where(items.c.item_id == item_id)
+        connection.execute(statement.values(**blank, deleted=True, revision=None))
+        stamp_changed_items(connection)
+
+
+def _lock_existing(database: Database, connection: Connection, item_id: str) -> None:
+    database.dialect.lock(connection, "items")
+    if not connection.scalar(
+        select(func.count()).where(items.c.item_id == item_id, ~items.c.deleted)
+    ):
+        raise NotFoundError(f"There is no item {item_id!r}.")

@@ -1,0 +1,79 @@
+"""Ratings out of the database."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, exists, func, select
+
+from tastemap.records import NO_HISTORY, History, Ints, Ratings
+from tastemap.store.database import Database, explaining_outages
+from tastemap.store.schema import items, ratings, users
+
+BLOCK_RATINGS = 250_000  # large enough to hide round trips, small enough to keep memory flat
+
+
+def rating_blocks(database: Database, connection: Connection) -> Iterator[Ratings]:
+    """Every rating, sorted by user and item, in blocks that never split a user."""
+    last_user = connection.scalar(select(func.max(ratings.c.user_key))) or 0
+    first_user, span = 0, 500
+    while first_user <= last_user:
+        end_user = min(first_user + span, last_user + 1)
+        block = database.dialect.read_ratings(connection, first_user, end_user)
+        first_user = end_user
+        span = int(np.clip(span * BLOCK_RATINGS // max(len(block), 1), 1, min(span * 4, 50_000)))
+        if len(block):
+            yield block
+
+
+def read_ratings(database: Database, connection: Connection) -> Ratings:
+    """Everything at once, for a fit."""
+    blocks = rating_blocks(database, connection)
+    return Ratings.joined(replace(b, values=b.values.astype(np.float32)) for b in blocks)
+
+
+def read_histories(database: Database, user_ids: Sequence[str]) -> list[History]:
+    """For commands, by the same query as the server. An unknown user's history is empty."""
+
+    async def read() -> dict[str, History]:
+        try:
+            return await database.dialect.read_histories(user_ids)
+        finally:
+            await database.dialect.close_histories()
+
+    with explaining_outages():
+        histories = asyncio.run(read())
+    return [histories.get(user_id, NO_HISTORY) for user_id in user_ids]
+
+
+def has_ratings(connection: Connection) -> bool:
+    return bool(connection.scalar(select(exists(ratings.select()))))
+
+
+def user_ratings(
+    connection: Connection, user_id: str, limit: int, offset: int
+) -> tuple[list[dict[str, Any]], int]:
+    """A page of the user's ratings, newest first, and how many there are in all."""
+    query = (
+        select(items.c.item_id, items.c.title, ratings.c.rating, ratings.c.rated_at)
+        .join_from(ratings, items, ratings.c.item_key == items.c.key)
+        .join(users, ratings.c.user_key == users.c.key)
+        .where(users.c.user_id == user_id, ~items.c.deleted)
+    )
+    total = connection.execute(select(func.count()).select_from(query.subquery())).scalar_one()
+    page = query.order_by(ratings.c.rated_at.desc().nulls_last(), items.c.item_id)
+    rows = connection.execute(page.limit(limit).offset(offset)).mappings()
+    return [dict(row) for row in rows], total
+
+
+def rating_tallies(connection: Connection, since: datetime | None = None) -> tuple[History, Ints]:
+    """Each distinct pair of item and value (so items do repeat), and how many people gave it."""
+    query = select(ratings.c.item_key, ratings.c.rating, func.count())
+    if since:
+        query = query.where(ratings.c.rated_at >= since)
+    found = connection.execute(query.group_by(ratings.c.item_key, ratings.c.rating))
+    rows = np.fromiter(map(tuple, found), "i4, f8, i8")
+    return History(rows["f0"], rows["f1"]), rows["f2"]

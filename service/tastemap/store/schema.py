@@ -1,0 +1,173 @@
+"""The tables. A test checks that the migrations produce exactly these."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    false,
+    text,
+)
+
+from tastemap.store.dialects import IdText, Json, Moment, Vector
+
+REVISION = "0001"  # named here so that opening a database need not load Alembic
+
+metadata = MetaData()
+
+users = Table(
+    "users",
+    metadata,
+    Column("key", Integer, primary_key=True),
+    Column("user_id", IdText, nullable=False, unique=True),
+    sqlite_autoincrement=True,  # an erased user's key must never pass to someone else
+)
+
+items = Table(
+    "items",
+    metadata,
+    Column("key", Integer, primary_key=True),
+    Column("item_id", IdText, nullable=False, unique=True),
+    Column("title", Text),
+    Column("genres", Json),
+    Column("year", Integer),
+    Column("description", Text),
+    Column("attributes", Json),
+    Column("hidden_by", Text),  # see store.items.Origin
+    Column("deleted", Boolean, nullable=False, server_default=false()),
+    Column("revision", BigInteger, index=True),  # null only inside the writing transaction
+    sqlite_autoincrement=True,
+)
+
+# No foreign keys: their per-row triggers would make an import several times slower. Items are
+# never removed, and erasure waits for writers (store.users).
+ratings = Table(
+    "ratings",
+    metadata,
+    Column("user_key", Integer, primary_key=True),
+    Column("item_key", Integer, primary_key=True),
+    Column("rating", Double),
+    Column("rated_at", Moment),
+    Index("ix_ratings_rated_at", "rated_at", postgresql_using="brin").ddl_if(dialect="postgresql"),
+    sqlite_with_rowid=False,
+)
+
+removed_ratings = Table(
+    "removed_ratings",
+    metadata,
+    Column("user_key", ForeignKey("users.key", ondelete="CASCADE"), primary_key=True),
+    Column("item_key", Integer, primary_key=True),
+    Column("removed_at", Moment, nullable=False),
+)
+
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("erased_at", Moment, nullable=False),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("model_id", Integer, primary_key=True),
+    Column("format", Integer, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("active", Boolean, nullable=False, server_default=false()),
+    Column("pinned", Boolean, nullable=False, server_default=false()),
+    Column("held_back", Text),  # why the fit did not activate it
+    Column("recipe", Text, nullable=False),
+    Column("dimensions", Integer, nullable=False),
+    Column("clusters", Integer, nullable=False),
+    Column("probes", Integer, nullable=False),
+    Column("explained_variance", Double, nullable=False),
+    Column("scores", Json, nullable=False),
+    Column("users", Integer, nullable=False),
+    Column("items", Integer, nullable=False),
+    Column("ratings", BigInteger, nullable=False),
+    Column("options", Json, nullable=False),  # what people asked for
+    Column("settings", Json, nullable=False),  # that, and what the fit chose
+    Column("settings_ratings", BigInteger, nullable=False),  # how many it chose them on
+    Column("ratings_version", BigInteger, nullable=False),
+    Column("catalogue_version", BigInteger, nullable=False),
+    Index(
+        "one_active_model",
+        "active",
+        unique=True,
+        postgresql_where=text("active"),
+        sqlite_where=text("active"),
+    ),
+    sqlite_autoincrement=True,
+)
+
+
+def _of_model() -> Column[int]:
+    return Column("model_id", ForeignKey("models.model_id", ondelete="CASCADE"), primary_key=True)
+
+
+model_items = Table(
+    "model_items",
+    metadata,
+    _of_model(),
+    Column("item_id", IdText, primary_key=True),
+    Column("cluster_id", Integer, nullable=False),
+    Column("vector", Vector, nullable=False),
+)
+
+model_arrays = Table(
+    "model_arrays",
+    metadata,
+    _of_model(),
+    Column("name", Text, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("dtype", Text, nullable=False),
+    Column("shape", Json, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+user_vectors = Table(
+    "user_vectors",
+    metadata,
+    _of_model(),
+    Column("user_key", ForeignKey("users.key", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("vector", LargeBinary, nullable=False),
+)
+
+trainings = Table(
+    "trainings",
+    metadata,
+    Column("training_id", Integer, primary_key=True),
+    Column("state", Text, nullable=False, index=True),
+    Column("trigger", Text, nullable=False),
+    Column("tick", Moment, unique=True),  # so that many schedulers fire once
+    Column("options", Json, nullable=False),
+    Column("stage", Text),
+    Column("progress", Double, nullable=False, server_default="0"),
+    Column("model_id", Integer),
+    Column("error", Text),
+    Column("queued_at", Moment, nullable=False),
+    Column("started_at", Moment),
+    Column("finished_at", Moment),
+    sqlite_autoincrement=True,
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("version", BigInteger, nullable=False),
+)
+
+notes = Table(
+    "notes",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Json, nullable=False),
+)

@@ -1,0 +1,42 @@
+"""Small shared facts: the versions that servers poll, and named notes."""
+
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection, delete, select, update
+
+from tastemap.store.database import Database
+from tastemap.store.schema import notes, versions
+
+
+class Versions(NamedTuple):
+    """Each goes up whenever that part of the database changes."""
+
+    ratings: int
+    catalogue: int
+    models: int
+
+
+def read_versions(connection: Connection) -> Versions:
+    return Versions(**dict(connection.execute(select(versions)).all()))
+
+
+def advance(connection: Connection, name: Literal["ratings", "catalogue", "models"]) -> int:
+    """Locks the row until commit, so versions become visible in order. Call it late."""
+    statement = update(versions).where(versions.c.name == name)
+    statement = statement.values(version=versions.c.version + 1).returning(versions.c.version)
+    return int(connection.execute(statement).scalar_one())
+
+
+def read_note(connection: Connection, name: str) -> Any:
+    return connection.scalar(select(notes.c.value).where(notes.c.name == name))
+
+
+def write_note(database: Database, connection: Connection, name: str, value: object) -> None:
+    """None removes the note."""
+    if value is None:
+        connection.execute(delete(notes).where(notes.c.name == name))
+        return
+    statement = database.dialect.insert(notes).values(name=name, value=value)
+    connection.execute(
+        statement.on_conflict_do_update(index_elements=["name"], set_={"value": value})
+    )

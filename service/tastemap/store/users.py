@@ -1,0 +1,65 @@
+"""Users, and their erasure."""
+
+import hmac
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, bindparam, delete, select
+
+from tastemap.records import NO_TIME, to_microseconds
+from tastemap.store.database import Database
+from tastemap.store.keys import find_keys
+from tastemap.store.schema import erasures, ratings, users
+from tastemap.store.state import advance, read_note
+
+
+def hold_off_erasure(database: Database, connection: Connection, *, long: bool = False) -> None:
+    """No user is erased until this transaction ends.
+
+    Long transactions have a lock of their own, so that an erasure waiting for an import does not
+    make short writes queue behind it.
+    """
+    database.dialect.lock(connection, "long writes" if long else "short writes", shared=True)
+
+
+def erase_user(database: Database, user_id: str, now: datetime) -> None:
+    """Every table but `ratings` follows by ON DELETE CASCADE."""
+    with database.write() as connection:
+        database.dialect.lock(connection, "long writes")
+        database.dialect.lock(connection, "short writes")
+        [digest] = _digests(connection, [user_id])
+        insert = database.dialect.insert(erasures).values(digest=digest, erased_at=now)
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=["digest"], set_={"erased_at": now})
+        )
+        if (key := user_key(database, connection, user_id)) is not None:
+            connection.execute(delete(ratings).where(ratings.c.user_key == key))
+            connection.execute(delete(users).where(users.c.key == key))
+            advance(connection, "ratings")
+
+
+def erasure_times(connection: Connection, user_ids: Sequence[str]) -> NDArray[np.int64]:
+    """When each user was last erased, in microseconds; NO_TIME for never."""
+    erased = {digest: to_microseconds(at) for digest, at in connection.execute(select(erasures))}
+    if not erased:
+        return np.full(len(user_ids), NO_TIME)
+    return np.array([erased.get(d, NO_TIME) for d in _digests(connection, user_ids)], np.int64)
+
+
+def _digests(connection: Connection, user_ids: Sequence[str]) -> list[bytes]:
+    secret = bytes.fromhex(read_note(connection, "secret"))
+    return [hmac.digest(secret, user_id.encode(), "sha256") for user_id in user_ids]
+
+
+def user_key(database: Database, connection: Connection, user_id: str) -> int | None:
+    return find_keys(database, connection, users.c.user_id, [user_id]).get(user_id)
+
+
+def user_ids(connection: Connection, keys: Sequence[int] | None = None) -> dict[int, str]:
+    """The ids behind `keys`, or everyone's. An erased user is simply absent."""
+    query = select(users)
+    if keys is not None:  # written into the statement: there may be more than parameters allow
+        query = query.where(users.c.key.in_(bindparam("keys", keys, literal_execute=True)))
+    return dict(connection.execute(query).all())
