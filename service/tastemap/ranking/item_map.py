@@ -1,0 +1,105 @@
+"""Item vectors laid out cluster by cluster, and the search for an item's neighbours."""
+
+import numpy as np
+
+from tastemap.learning.content import SETTLED_RATINGS, Placement
+from tastemap.learning.model import Model
+from tastemap.ranking.catalogue import Eligible
+from tastemap.records import Floats, Ints
+
+SCAN_ALL_ITEMS = 2_500  # so few are as quick to scan whole as by cluster, and the answer is exact
+UNSEARCHED_DISCOUNT = 2  # the whole range of a cosine: other clusters' items follow, never mix in
+
+
+class ItemMap:
+    def __init__(self, model: Model, placement: Placement | None) -> None:
+        self.model = model
+        self.euclidean = model.settings.recipe == "classic"
+        size = max(model.n_items, int(placement.keys.max(initial=0)) + 1 if placement else 0)
+        self.cluster_ids = np.pad(model.cluster_ids, (0, size - model.n_items), constant_values=-1)
+        self.from_content = np.zeros(size, bool)
+        if placement:
+            counts = np.pad(model.counts, (0, size - model.n_items))[placement.keys]
+            self.cluster_ids[placement.keys] = placement.cluster_ids
+            self.from_content[placement.keys] = counts < SETTLED_RATINGS / 2
+
+        on_map = np.flatnonzero(self.cluster_ids >= 0)
+        self.keys = on_map[np.argsort(self.cluster_ids[on_map], kind="stable")]
+        self._rows = np.full(size + 1, -1)  # the spare last entry answers for any newer key
+        self._rows[self.keys] = np.arange(len(self.keys))
+        self.vectors = model.vectors.take(self.keys, axis=0, mode="clip")
+        if placement:
+            self.vectors[self._rows[placement.keys]] = placement.vectors
+
+        starts = np.searchsorted(self.cluster_ids[self.keys], np.arange(1, len(model.centroids)))
+        self.members = np.split(self.keys, starts)
+        self._blocks = np.split(self.vectors, starts)
+        self._centroid_halves = np.square(model.centroids).sum(axis=1) / 2 * self.euclidean
+
+    def cluster_of(self, key: int) -> int | None:
+        cluster = int(self.cluster_ids[key]) if key < len(self.cluster_ids) else -1
+        return None if cluster < 0 else cluster
+
+    def rows(self, keys: Ints) -> Ints:
+        """Each key's row in `vectors`, or −1 for an item that is not on the map."""
+        return self._rows.take(keys, mode="clip")
+
+    def neighbours(
+        self, key: int, eligible: Eligible, left_out: Ints, probes: int | None, needed: int
+    ) -> tuple[Ints, Floats]:
+        """Keys and scores of the items searched, unsorted; −inf for those that do not qualify.
+
+        An explicit `probes` is obeyed. Otherwise at least `needed` qualify, if that many exist.
+        """
+        target = self.vectors[self._rows[key]]
+
+        def qualifying(keys: Ints, scores: Floats) -> tuple[Ints, Floats]:
+            scores += eligible.penalties[keys]
+            scores[keys == key] = -np.inf
+            if len(left_out):
+                scores[np.isin(keys, left_out, kind="table")] = -np.inf
+            return keys, scores
+
+        def scan_eligible() -> tuple[Ints, Floats]:
+            if not eligible.is_narrow:
+                return qualifying(self.keys, self._closeness(self.vectors, target))
+            rows = self.rows(eligible.keys)
+            rows = rows[rows >= 0]
+            return qualifying(self.keys[rows], self._closeness(self.vectors[rows], target))
+
+        # The best of a narrow filter's items may be in any cluster.
+        few = eligible.is_narrow or len(self.keys) <= SCAN_ALL_ITEMS
+        if few and probes is None and not self.euclidean:
+            return scan_eligible()
+
+        clusters = self.nearest_clusters(key, probes or self.model.probes)
+        keys, scores = qualifying(
+            np.concatenate([self.members[cluster] for cluster in clusters]),
+            np.concatenate(
+                [self._closeness(self._blocks[cluster], target) for cluster in clusters]
+            ),
+        )
+        if probes or np.count_nonzero(scores > -np.inf) >= needed:
+            return keys, scores
+        rest, rest_scores = scan_eligible()
+        rest_scores[np.isin(self.cluster_ids[rest], clusters)] = -np.inf
+        return np.append(keys, rest), np.append(scores, rest_scores - UNSEARCHED_DISCOUNT)
+
+    def nearest_clusters(self, key: int, count: int) -> list[int]:
+        """The item's own cluster, then those whose centroids are nearest to it."""
+        remoteness = self._centroid_halves - self.model.centroids.dot(self.vectors[self._rows[key]])
+        remoteness[self.cluster_ids[key]] = -np.inf
+        nearest: list[int] = remoteness.argsort()[:count].tolist()
+        return nearest
+
+    def distances(self, key: int, others: Ints) -> Floats:
+        return _distances(self.vectors[self._rows[others]], self.vectors[self._rows[key]])
+
+    def _closeness(self, vectors: Floats, target: Floats) -> Floats:
+        return 1 / (1 + _distances(vectors, target)) if self.euclidean else vectors.dot(target)
+
+
+def _distances(vectors: Floats, target: Floats) -> Floats:
+    differences = vectors - target
+    distances: Floats = np.sqrt(np.einsum("ij,ij->i", differences, differences))
+    return distances

@@ -1,0 +1,160 @@
+"""The one ranking path: HTTP, the command line, exports and evaluation all get lists here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from tastemap.errors import NO_MODEL, ConflictError
+from tastemap.ranking.catalogue import Catalogue
+from tastemap.ranking.fitted import Fitted
+from tastemap.ranking.group import group_scores
+from tastemap.ranking.lists import HEAD, ListQuery, Ranked, Source, best, reranked, spread
+from tastemap.records import NO_HISTORY, Floats, History, Ints
+
+REASONS = 3
+NOTHING = NO_HISTORY.items
+
+
+@dataclass(frozen=True, eq=False)
+class Recommender:
+    """A catalogue and a model as they stood at one moment. `seen` holds item keys throughout."""
+
+    catalogue: Catalogue
+    fitted: Fitted | None = None
+    model_id: int | None = None
+    live_popularity: Floats = field(default_factory=lambda: np.zeros(0))  # until there is a model
+
+    @cached_property
+    def popularity(self) -> Floats:
+        return self.per_key(self.fitted.model.popularity if self.fitted else self.live_popularity)
+
+    @cached_property
+    def cluster_ids(self) -> Ints:
+        known = self.fitted.item_map.cluster_ids if self.fitted else NOTHING
+        return np.pad(known, (0, len(self.catalogue) - len(known)), constant_values=-1)
+
+    def per_key(self, values: Floats) -> Floats:
+        """Cut, or filled with zeros, to one value per key of the catalogue."""
+        values = values[: len(self.catalogue)]
+        return np.pad(values, (0, len(self.catalogue) - len(values))).astype(np.float32)
+
+    def popular(self, query: ListQuery, seen: Ints = NOTHING) -> Ranked:
+        return self.rank(self.popularity.copy(), "popular", query, seen)
+
+    def trending(self, recent: Floats, query: ListQuery) -> Ranked:
+        """By `recent` popularity. Items without any follow, most popular first, scored below 0."""
+        recent = self.per_key(recent)
+        others = self.popularity / (np.abs(self.popularity).max() * 4 + 1) - 0.5
+        return self.rank(np.where(recent > 0, recent, others), "popular", query)
+
+    def similar(self, item_id: str, query: ListQuery) -> Ranked:
+        key = self.catalogue.item(item_id).key
+        if not self.fitted or self.cluster_ids[key] < 0:
+            return self.popular(query, np.array([key]))
+        item_map = self.fitted.item_map
+        left_out = self.catalogue.keys(query.exclude) if query.exclude else NOTHING
+        eligible = self.catalogue.eligible(query.filters)
+        keys, scores = item_map.neighbours(key, eligible, left_out, query.probes, query.depth)
+        source: Source = "content" if item_map.from_content[key] else "model"
+        ranked = self._page(scores, keys, source, query)
+        if item_map.euclidean:
+            ranked.distances = item_map.distances(key, ranked.keys)
+        return ranked
+
+    def recommend(self, history: History, query: ListQuery) -> Ranked:
+        scores, source, used = self._personal_scores(history)
+        ranked = self.rank(scores, source, query, history.items)
+        if query.explain:
+            ranked.because = self._reasons(used, ranked)
+        return ranked
+
+    def recommend_to_group(self, histories: Sequence[History], query: ListQuery) -> Ranked:
+        members = [m for m in map(self._personal_scores, histories) if m[1] != "popular"]
+        seen = np.concatenate([history.items for history in histories])
+        if not (self.fitted and members):
+            ranked = self.popular(query, seen)
+        else:
+            tastes = [(scores, used) for scores, _, used in members]
+            ranked = self.rank(group_scores(self.fitted.model, tastes), "model", query, seen)
+        if query.explain:
+            rated = [used for _, source, used in members if source == "model"] or [NO_HISTORY]
+            ranked.because = self._reasons(
+                History(*map(np.concatenate, zip(*rated, strict=True))), ranked
+            )
+        return ranked
+
+    def predict(self, history: History, keys: Ints) -> tuple[Floats, bool]:
+        """Ratings, and whether they are this user's rather than everyone's."""
+        fitted = self.require_fitted()
+        rated = fitted.rated_part(history)
+        return fitted.model.predict(rated, keys), bool(len(rated.items))
+
+    def require_fitted(self) -> Fitted:
+        if not self.fitted:
+            raise ConflictError(NO_MODEL)
+        return self.fitted
+
+    def rank(
+        self, scores: Floats, source: Source, query: ListQuery, seen: Ints = NOTHING
+    ) -> Ranked:
+        """The page that `query` asks for, from a score per key. Overwrites `scores`."""
+        catalogue = self.catalogue
+        seen = np.where(seen < len(scores), seen, 0)  # rated a moment ago, and not yet known here
+        if query.seen == "exclude":
+            scores[seen] = -np.inf
+        elif query.seen == "only":
+            scores[np.isin(np.arange(len(scores)), seen, invert=True)] = -np.inf
+        if query.exclude:
+            scores[catalogue.keys(query.exclude)] = -np.inf
+        eligible = catalogue.eligible(query.filters)
+        if eligible.is_narrow:
+            return self._page(scores[eligible.keys], eligible.keys, source, query)
+        scores += eligible.penalties
+        return self._page(scores, None, source, query)
+
+    def _page(self, scores: Floats, keys: Ints | None, source: Source, query: ListQuery) -> Ranked:
+        id_ranks = self.catalogue.id_ranks
+        keys, scores = best(scores, query.depth, id_ranks, keys)
+        if query.rerank:
+            keys, scores = reranked(keys, scores, query.rerank, id_ranks)
+        if query.diversity:
+            keys, scores = spread(keys, scores, query.diversity, self.cluster_ids, id_ranks)
+        page = slice(query.offset, query.offset + query.limit)
+        return Ranked(keys[page], scores[page], source)
+
+    def _personal_scores(self, history: History) -> tuple[Floats, Source, History]:
+        """The fallback chain. Also gives the part of the history that the scores rest on."""
+        if self.fitted:
+            if len((rated := self.fitted.rated_part(history)).items):
+                return self.fitted.model_scores(rated, len(self.catalogue)), "model", rated
+            if len((placed := self.fitted.placed_part(history)).items):
+                return self.fitted.content_scores(placed, len(self.catalogue)), "content", placed
+        return self.popularity.copy(), "popular", NO_HISTORY
+
+    def _reasons(self, history: History, ranked: Ranked) -> list[list[tuple[int, float]]]:
+        """Per item, the liked and still listed items that add most to its score."""
+        if not (self.fitted and len(history.items)):
+            return [[] for _ in ranked.keys]
+        terms_of: Callable[[History, Ints], Floats] = (
+            self.fitted.content_terms if ranked.source == "content" else self.fitted.model_terms
+        )
+        citable = self.catalogue.listed[history.items] & (self.fitted.model.liking(history) > 0)
+        cited = History(history.items[citable], history.values[citable])
+        keys, rows = np.unique(cited.items, return_inverse=True)  # a group may share an item
+        reasons = []
+        for start in range(0, len(ranked.keys), HEAD):
+            page = ranked.keys[start : start + HEAD]
+            for key, terms in zip(page, terms_of(cited, page).T, strict=True):
+                summed = np.bincount(rows, terms, len(keys)).astype(np.float32)
+                summed[(summed <= 0) | (keys == key)] = -np.inf
+                found, weights = best(summed, REASONS, self.catalogue.id_ranks, keys)
+                reasons.append(list(zip(found.tolist(), weights, strict=True)))
+        return reasons
+
+    def warmed(self) -> "Recommender":
+        """With its indexes built, so that no request has to wait for them."""
+        self.popular(ListQuery(1))
+        _ = self.cluster_ids
+        return self
