@@ -1,0 +1,171 @@
+"""What `tastemap export` and `tastemap predict` write. Memory stays flat in the number of users."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tastemap.files.export import Kind, write_table
+from tastemap.files.options import ReadOptions
+from tastemap.files.ratings import read_pairs
+from tastemap.jobs.live import Live
+from tastemap.ranking.lists import ListQuery, Ranked
+from tastemap.ranking.recommender import Recommender
+from tastemap.records import Progress, Ratings
+from tastemap.store.database import Database
+from tastemap.store.items import read_items
+from tastemap.store.ratings import rating_blocks, read_histories
+from tastemap.store.users import user_ids
+
+Columns = dict[str, Any]
+
+ROWS_AT_ONCE = 2_000
+RATING_COLUMNS: dict[str, Kind] = {"user_id": "text", "item_id": "text", "rating": "number"}
+RANK_COLUMNS: dict[str, Kind] = {"rank": "integer", "score": "number"}
+ITEM_COLUMNS: dict[str, Kind] = {
+    "item_id": "text",
+    "title": "text",
+    "genres": "texts",
+    "year": "integer",
+    "description": "text",
+    "hidden": "flag",
+    "attributes": "object",
+}
+
+
+def export_ratings(database: Database, path: Path, progress: Progress) -> int:
+    """A deleted item's ratings stay behind: elsewhere they would bring the item back."""
+
+    def batches() -> Iterator[Columns]:
+        with database.snapshot() as connection:
+            users = _by_key(user_ids(connection))
+            items = {item.key: item.item_id for item in read_items(connection) if not item.deleted}
+            item_ids, item_keys = _by_key(items), np.array(list(items), np.int32)
+            for block in _watched(rating_blocks(database, connection), len(users), progress):
+                block = block[np.isin(block.items, item_keys)]
+                yield {
+                    "user_id": users.take(block.users),
+                    "item_id": item_ids.take(block.items),
+                    "rating": block.values,
+                    "rated_at": block.times,
+                }
+
+    return write_table(path, RATING_COLUMNS | {"rated_at": "time"}, batches())
+
+
+def export_items(database: Database, path: Path) -> int:
+    def batches() -> Iterator[Columns]:
+        with database.snapshot() as connection:
+            for items in _chunks(item for item in read_items(connection) if not item.deleted):
+                columns = {name: [getattr(item, name) for item in items] for name in ITEM_COLUMNS}
+                yield columns | {"genres": [item.genres or None for item in items]}
+
+    return write_table(path, ITEM_COLUMNS, batches())
+
+
+def export_recommendations(database: Database, path: Path, limit: int, progress: Progress) -> int:
+    def batches() -> Iterator[Columns]:
+        recommender, query = Live(database).current(), ListQuery(limit)
+        item_ids = _item_ids(recommender)
+        with database.snapshot() as connection:
+            users = _by_key(user_ids(connection))
+            for block in _watched(rating_blocks(database, connection), len(users), progress):
+                for some in _chunks(block.histories()):
+                    lists = {key: recommender.recommend(history, query) for key, history in some}
+                    owners, keys, columns = _ranks(lists)
+                    yield {"user_id": users.take(owners), "item_id": item_ids.take(keys), **columns}
+
+    return write_table(path, {"user_id": "text", "item_id": "text", **RANK_COLUMNS}, batches())
+
+
+def export_similar(database: Database, path: Path, limit: int, progress: Progress) -> int:
+    """Only items that are on the map: a file has no `source` to own up to a fallback."""
+
+    def batches() -> Iterator[Columns]:
+        recommender, query = _with_model(database), ListQuery(limit)
+        catalogue, item_ids = recommender.catalogue, _item_ids(recommender)
+        on_map = np.flatnonzero(catalogue.listed & (recommender.cluster_ids >= 0))
+        for some in _chunks(on_map.tolist()):
+            lists = {key: recommender.similar(catalogue.items[key].item_id, query) for key in some}
+            owners, keys, columns = _ranks(lists)
+            yield {
+                "item_id": item_ids.take(owners),
+                "similar_item_id": item_ids.take(keys),
+                **columns,
+            }
+            progress("Exporting", some[-1] / len(catalogue))
+
+    return write_table(
+        path, {"item_id": "text", "similar_item_id": "text", **RANK_COLUMNS}, batches()
+    )
+
+
+@dataclass
+class PredictionCounts:
+    rows: int = 0
+    unknown_users: int = 0
+    unknown_items: int = 0
+
+
+def export_predictions(
+    database: Database, pairs: Path, options: ReadOptions, path: Path
+) -> PredictionCounts:
+    """Every pair, in input order. An unknown user or item falls back to the other's level."""
+    counts = PredictionCounts()
+
+    def batches() -> Iterator[Columns]:
+        recommender = _with_model(database)
+        for users, items in read_pairs(pairs, options):
+            keys, predicted = recommender.catalogue.keys(items), np.empty(len(users))
+            rows_of: dict[str, list[int]] = {}
+            for row, user_id in enumerate(users):
+                rows_of.setdefault(user_id, []).append(row)
+            for some in _chunks(rows_of):
+                for user_id, history in zip(some, read_histories(database, some), strict=True):
+                    rows = rows_of[user_id]
+                    predicted[rows], personal = recommender.predict(history, keys[rows])
+                    counts.unknown_users += 0 if personal else len(rows)
+            counts.unknown_items += int((~recommender.require_fitted().has_ratings(keys)).sum())
+            yield {"user_id": users, "item_id": items, "rating": predicted.round(6)}
+
+    counts.rows = write_table(path, RATING_COLUMNS, batches())
+    return counts
+
+
+def _with_model(database: Database) -> Recommender:
+    recommender = Live(database).refresh()
+    recommender.require_fitted()
+    return recommender
+
+
+def _ranks(lists: dict[int, Ranked]) -> tuple[np.ndarray, np.ndarray, Columns]:
+    """One row per listed item: its list's owner, its key, and its rank and score."""
+    lengths = np.array([len(ranked.keys) for ranked in lists.values()])
+    ranks = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths) + 1
+    scores = np.concatenate([ranked.scores for ranked in lists.values()], dtype=np.float64)
+    keys = np.concatenate([ranked.keys for ranked in lists.values()])
+    return np.repeat(list(lists), lengths), keys, {"rank": ranks, "score": scores}
+
+
+def _item_ids(recommender: Recommender) -> pa.Array:
+    return pa.array([item.item_id for item in recommender.catalogue.items], pa.string())
+
+
+def _by_key(ids: dict[int, str]) -> pa.Array:
+    return pa.array([ids.get(key) for key in range(max(ids, default=0) + 1)], pa.string())
+
+
+def _watched(blocks: Iterable[Ratings], end_user: int, progress: Progress) -> Iterator[Ratings]:
+    for block in blocks:
+        yield block
+        progress("Exporting", int(block.users[-1]) / end_user)
+
+
+def _chunks(rows: Iterable[Any]) -> Iterator[list[Any]]:
+    iterator = iter(rows)
+    while chunk := list(islice(iterator, ROWS_AT_ONCE)):
+        yield chunk

@@ -1,0 +1,94 @@
+"""From ratings and a catalogue to a fitted model, for training and evaluation alike."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from tastemap.errors import InputError, UnavailableError
+from tastemap.learning.choosing import choose_settings
+from tastemap.learning.content import fit_content
+from tastemap.learning.model import Model
+from tastemap.learning.settings import Settings
+from tastemap.ranking.catalogue import Catalogue
+from tastemap.ranking.fitted import Fitted
+from tastemap.records import Progress, Ratings
+from tastemap.store import models
+from tastemap.store.database import Database
+from tastemap.store.items import read_items
+from tastemap.store.ratings import read_ratings
+from tastemap.store.state import Versions, read_versions
+
+MUCH_CHANGED = 1.5  # once ratings grow or shrink by this factor, settings are chosen afresh
+
+Options = dict[str, Any]
+"""The settings that people fixed: recipe, dimensions, clusters, probes."""
+
+
+class TrainingData(NamedTuple):
+    ratings: Ratings
+    catalogue: Catalogue
+    versions: Versions
+    recent_models: list[models.ModelRow]  # the active one first, then the newest
+
+    @property
+    def active(self) -> models.ModelRow | None:
+        return next((model for model in self.recent_models if model["active"]), None)
+
+    def options(self, asked: Options) -> Options:
+        """The active model's, with `asked` on top. Naming a recipe starts from nothing."""
+        inherited = self.active["options"] if self.active and "recipe" not in asked else {}
+        return {"recipe": "auto"} | inherited | asked
+
+
+def load_training_data(database: Database) -> TrainingData:
+    with database.snapshot() as connection:
+        ratings = read_ratings(database, connection)
+        if not len(ratings):
+            raise InputError("There is nothing to learn from yet. Import some ratings first.")
+        readable = [row for row in models.list_models(connection) if row["format"] == models.FORMAT]
+        return TrainingData(
+            ratings,
+            Catalogue().with_changes(list(read_items(connection))),
+            read_versions(connection),
+            sorted(readable, key=lambda row: not row["active"]),
+        )
+
+
+def settings_for(data: TrainingData, options: Options, progress: Progress) -> tuple[Settings, int]:
+    """Settings, and the number of ratings they were chosen on. Earlier ones are reused."""
+    for model in data.recent_models:
+        growth = len(data.ratings) / model["settings_ratings"]
+        if model["options"] == options and 1 / MUCH_CHANGED < growth < MUCH_CHANGED:
+            return Settings(**model["settings"]), model["settings_ratings"]
+    return choose_settings(data.ratings, Settings(**options), progress), len(data.ratings)
+
+
+def with_content(model: Model, catalogue: Catalogue) -> Fitted:
+    items = [item for item in catalogue.items if not item.deleted]
+    content = fit_content(items, model)
+    return Fitted(model, content, content.place(items, model) if content else None)
+
+
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    """Progress for one step that spans `start` to `end` of the whole."""
+    return lambda stage, share: progress(stage, start + share * (end - start))
+
+
+@contextmanager
+def computing_on(dask_scheduler: str | None) -> Iterator[None]:
+    """Independent blocks and trials run on this machine's cores, or on a Dask cluster."""
+    if not dask_scheduler:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("TASTEMAP_DASK_SCHEDULER needs Tastemap's `dask` extra.") from None
+    from joblib import parallel_config
+
+    try:
+        client = Client(dask_scheduler, timeout=10)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise UnavailableError(f"Cannot reach Dask at {dask_scheduler}: {error}") from error
+    with client, parallel_config(backend="dask"):
+        yield

@@ -1,0 +1,104 @@
+"""Answers that need other users: who is like this one, and what those people rated."""
+
+import threading
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+from sqlalchemy import Connection
+
+from tastemap.learning.neighbours import neighbour_scores, user_similarities
+from tastemap.ranking.lists import ListQuery, Ranked
+from tastemap.ranking.recommender import Recommender
+from tastemap.records import NO_HISTORY, Floats, History, Ints, Ratings
+from tastemap.store.database import Database
+from tastemap.store.models import read_user_vectors
+from tastemap.store.ratings import rating_blocks
+from tastemap.store.state import read_versions
+from tastemap.store.users import user_ids, user_key
+
+Metric = Literal["taste", "pearson", "euclidean"]
+
+CACHED_RATINGS = 2_000_000  # about 50 MB; more than that is streamed on each request
+
+
+class People:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._lock = threading.Lock()
+        self._tastes: tuple[int | None, list[tuple[Ints, Floats]]] = None, []
+        self._blocks: tuple[int, list[Ratings]] = -1, []
+
+    def similar_users(
+        self, recommender: Recommender, user_id: str, own: History, metric: Metric, query: ListQuery
+    ) -> list[dict[str, Any]]:
+        """Ids are looked up last, so an erased user is gone at once, on every worker."""
+        with self.database.snapshot() as connection:
+            if not len(own.items):
+                found = []
+            elif metric == "taste":
+                found = self._taste_similarities(connection, recommender, own)
+            else:
+                found = [
+                    user_similarities(own, block, metric) for block in self._ratings(connection)
+                ]
+            keys, scores = map(np.concatenate, zip(NO_HISTORY, *found, strict=True))
+            others = keys != user_key(self.database, connection, user_id)
+            end = query.offset + query.limit
+            named = _best_named(connection, keys[others], scores[others].round(12), end)
+        return [{"user_id": id_, "score": score} for id_, score in named[query.offset : end]]
+
+    def recommend_by_neighbours(
+        self, recommender: Recommender, user_id: str | None, own: History, query: ListQuery
+    ) -> Ranked:
+        if not len(own.items):
+            return recommender.popular(query)
+        with self.database.snapshot() as connection:
+            key = user_key(self.database, connection, user_id) if user_id else None
+            scores = neighbour_scores(
+                own, key, self._ratings(connection), len(recommender.catalogue)
+            )
+        return recommender.rank(np.nan_to_num(scores, nan=-np.inf), "model", query, own.items)
+
+    def _taste_similarities(
+        self, connection: Connection, recommender: Recommender, own: History
+    ) -> list[tuple[Ints, Floats]]:
+        if not (recommender.fitted and recommender.model_id):
+            return []
+        with self._lock:  # loaded on first use: many sites never ask
+            if self._tastes[0] != recommender.model_id:
+                self._tastes = None, []
+                blocks = list(read_user_vectors(connection, recommender.model_id))
+                self._tastes = recommender.model_id, blocks
+            blocks = self._tastes[1]
+        taste = recommender.fitted.model.user_vector(recommender.fitted.rated_part(own))
+        return [(keys, (vectors @ taste).clip(-1, 1)) for keys, vectors in blocks if taste.any()]
+
+    def _ratings(self, connection: Connection) -> Iterator[Ratings]:
+        """The live ratings, from memory when they are few and have not changed."""
+        version = read_versions(connection).ratings
+        cached_version, blocks = self._blocks
+        if version == cached_version:
+            yield from blocks
+            return
+        blocks, size = [], 0
+        for block in rating_blocks(self.database, connection):
+            size += len(block)
+            blocks = [*blocks, block] if size <= CACHED_RATINGS else []
+            yield block
+        self._blocks = (version, blocks) if size <= CACHED_RATINGS else (-1, [])
+
+
+def _best_named(
+    connection: Connection, keys: Ints, scores: Floats, count: int
+) -> list[tuple[str, float]]:
+    """At least `count` users that still exist, if there are so many; best first, ties by id."""
+    wanted = count
+    while True:
+        lowest = np.partition(scores, -wanted)[-wanted] if wanted < len(scores) else -np.inf
+        rows = np.flatnonzero(scores >= lowest)
+        score_of = dict(zip(keys[rows].tolist(), scores[rows].tolist(), strict=True))
+        named = [(id_, score_of[key]) for key, id_ in user_ids(connection, list(score_of)).items()]
+        if len(named) >= count or len(rows) == len(scores):
+            return sorted(named, key=lambda pair: (-pair[1], pair[0]))
+        wanted *= 4

@@ -1,0 +1,71 @@
+"""Ratings posted over HTTP, in the shape that the store takes from files too."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Annotated, NotRequired
+
+import numpy as np
+from pydantic import ConfigDict, Strict, with_config
+from typing_extensions import TypedDict
+
+from tastemap import limits
+from tastemap.errors import InputError
+from tastemap.ranking.catalogue import Catalogue
+from tastemap.records import History, Id, Ratings, RatingValue, to_microseconds
+
+EARLIEST = to_microseconds(datetime.fromisoformat("1900-01-01"))
+
+
+@with_config(ConfigDict(extra="forbid"))
+class VisitorRating(TypedDict):
+    """No `rating` means "watched, bought or liked"."""
+
+    item_id: Id
+    rating: NotRequired[Annotated[RatingValue, Strict()] | None]
+
+
+@with_config(ConfigDict(extra="forbid"))
+class PostedRating(VisitorRating):
+    """No `rating` means "watched, bought or liked". No `rated_at` means now."""
+
+    user_id: Id
+    rated_at: NotRequired[datetime | None]
+
+
+class PostedRatings:
+    """A `RatingSource`."""
+
+    def __init__(self, rows: Sequence[PostedRating], now: datetime) -> None:
+        self.user_ids, users = _numbered([row["user_id"] for row in rows])
+        self.item_ids, items = _numbered([row["item_id"] for row in rows])
+        values = np.array([row.get("rating") for row in rows], np.float64)
+        arrival = to_microseconds(now)
+        times = [to_microseconds(at) if (at := row.get("rated_at")) else arrival for row in rows]
+        ratings = Ratings(users, items, values, np.array(times, np.int64))
+        latest = to_microseconds(now + limits.CLOCK_SKEW)
+        for row in np.flatnonzero((ratings.times > latest) | (ratings.times < EARLIEST))[:1]:
+            when = "in the future" if times[row] > latest else "before 1900"
+            raise InputError(f"body[{row}].rated_at: {rows[row]['rated_at']} is {when}.")
+        self._received, self._ratings = len(rows), ratings.without_repeats()
+
+    def __len__(self) -> int:
+        return self._received
+
+    def batches(self) -> Iterator[Ratings]:
+        if self._received:
+            yield self._ratings
+
+
+def _numbered(ids: list[str]) -> tuple[list[str], np.ndarray]:
+    distinct = sorted(set(ids))
+    numbers = {id_: number for number, id_ in enumerate(distinct)}
+    return distinct, np.array([numbers[id_] for id_ in ids], np.int32)
+
+
+def visitor_history(rows: Sequence[VisitorRating], catalogue: Catalogue) -> History:
+    """Ratings of items that the catalogue lacks say nothing, and are left out."""
+    keys = catalogue.keys(row["item_id"] for row in rows)
+    values = np.array([row.get("rating") for row in rows], np.float64)
+    ratings = Ratings(np.zeros_like(keys), keys, values, np.zeros(len(keys), np.int64))
+    known = ratings[keys > 0].without_repeats()
+    return History(known.items, known.values)

@@ -1,0 +1,119 @@
+"""Queues a fit when one is due, and runs queued fits in a child process. Any number may run."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection
+
+from tastemap.config import Config
+from tastemap.errors import UnavailableError
+from tastemap.jobs.cron import Cron
+from tastemap.store import models, trainings
+from tastemap.store.database import Database
+from tastemap.store.ratings import has_ratings
+from tastemap.store.state import read_versions, write_note
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.5
+HEARTBEAT = timedelta(seconds=3)
+FIRST_FIT_RETRY = timedelta(seconds=30)  # so that a first fit that keeps failing does not spin
+
+
+class Scheduler:
+    def __init__(self, database: Database, config: Config, now: datetime) -> None:
+        self.database, self.config = database, config
+        self.cron = Cron(config.retrain_cron, config.timezone)
+        self.next_tick = self.cron.next_after(now)
+        self._last_heartbeat = now - HEARTBEAT
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def queue_due_fits(self, now: datetime) -> None:
+        """A tick that finds the database down is not lost: it fires on the next call."""
+        trainings.fail_abandoned(self.database, now)
+        with self.database.read() as connection:
+            first = _needs_first_fit(connection, now)
+            due = now >= self.next_tick and _has_changed(connection)
+        if first:
+            trainings.queue_training(self.database, "first", {}, now)
+        elif due:
+            trainings.queue_training(self.database, "schedule", {}, now, self.next_tick)
+        if now >= self.next_tick:
+            self.next_tick = self.cron.next_after(now)
+        if now - self._last_heartbeat >= HEARTBEAT:
+            self._write_heartbeat({"seen_at": now, "next_run_at": self.next_tick})
+            self._last_heartbeat = now
+
+    def start_queued_fit(self) -> None:
+        if self._child and self._child.poll() is None:
+            return
+        with self.database.read() as connection:
+            queued = trainings.list_trainings(connection, "queued")
+            running = trainings.list_trainings(connection, "running")
+        if queued and not running:
+            command = [sys.executable, "-P", "-m", "tastemap.jobs.queued_fit"]
+            self._child = subprocess.Popen(command, env=os.environ | self.config.environment())
+
+    def run(self, stop: threading.Event) -> None:
+        log.info("scheduler started", extra={"next_run_at": self.next_tick})
+        try:
+            while not stop.is_set():
+                try:
+                    self.queue_due_fits(datetime.now(UTC))
+                    self.start_queued_fit()
+                except UnavailableError as error:
+                    log.warning("scheduler is waiting: %s", error)
+                    stop.wait(2)
+                except Exception:
+                    log.exception("scheduler step failed")
+                stop.wait(POLL_SECONDS)
+        finally:
+            self.stop_child()
+
+    def stop_child(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child.wait()
+
+    def _write_heartbeat(self, heartbeat: dict[str, Any]) -> None:
+        with self.database.write() as connection:
+            write_note(self.database, connection, trainings.HEARTBEAT_NOTE, heartbeat)
+
+
+@contextmanager
+def scheduling_in_background(database: Database, config: Config) -> Iterator[None]:
+    scheduler, stop = Scheduler(database, config, datetime.now(UTC)), threading.Event()
+    thread = threading.Thread(target=scheduler.run, args=[stop], name="scheduler", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(2)  # it may be waiting for the database
+        scheduler.stop_child()
+
+
+def _needs_first_fit(connection: Connection, now: datetime) -> bool:
+    if models.has_active_model(connection) or not has_ratings(connection):
+        return False
+    return all(
+        last["finished_at"]
+        and (last["trigger"] != "first" or now - last["finished_at"] > FIRST_FIT_RETRY)
+        for last in trainings.list_trainings(connection, limit=1)
+    )
+
+
+def _has_changed(connection: Connection) -> bool:
+    """Since the newest model, active or not: the same data would give the same model again."""
+    versions = read_versions(connection)
+    return has_ratings(connection) and any(
+        (newest["ratings_version"], newest["catalogue_version"]) != versions[:2]
+        for newest in models.list_models(connection)[:1]
+    )

@@ -1,0 +1,149 @@
+"""The training job: load, choose, fit, check, publish."""
+
+import logging
+import time
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+import numpy as np
+
+from tastemap.config import Config
+from tastemap.errors import ConflictError, TastemapError
+from tastemap.jobs.fitting import (
+    Options,
+    TrainingData,
+    computing_on,
+    load_training_data,
+    part_of,
+    settings_for,
+    with_content,
+)
+from tastemap.learning.validation import fit_and_validate, why_broken
+from tastemap.ranking.fitted import Fitted
+from tastemap.records import Progress, no_progress
+from tastemap.store import models, trainings
+from tastemap.store.database import Database
+from tastemap.store.models import ModelRow, NewModel
+from tastemap.store.trainings import TrainingRow
+
+log = logging.getLogger(__name__)
+
+PROGRESS_SECONDS = 0.5  # between writes of a training's progress
+
+
+def train(
+    database: Database,
+    config: Config,
+    options: Options | None = None,
+    progress: Progress = no_progress,
+) -> ModelRow | None:
+    """Fit with `options`, or without them run the oldest queued training, if there is one."""
+    progress("Waiting for another fit", 0)
+    with database.hold(trainings.FIT_LOCK):
+        training = trainings.start_training(database, datetime.now(UTC), options)
+        if not training:
+            return None
+        try:
+            with computing_on(config.dask_scheduler):
+                model = _run(database, training, _recorded(database, training, progress))
+        except BaseException as error:
+            _record_failure(database, training, error)
+            raise
+        models.prune_models(database, config.keep_models)
+        return model
+
+
+def _run(database: Database, training: TrainingRow, progress: Progress) -> ModelRow:
+    progress("Reading ratings", 0)
+    data = load_training_data(database)
+    options = data.options(training["options"])
+    settings, chosen_on = settings_for(data, options, part_of(progress, 0.05, 0.5))
+    model, scores = fit_and_validate(data.ratings, settings, part_of(progress, 0.5, 0.85))
+    progress("Placing new items", 0.85)
+    fitted = with_content(model, data.catalogue)
+    if not all(np.isfinite(array).all() for array in fitted.to_arrays().values()):
+        raise ConflictError("The fit produced a number that is not finite, so it was discarded.")
+    progress("Publishing", 0.9)
+    choices = {"options": options, "settings": asdict(settings), "settings_ratings": chosen_on}
+    return _publish(database, training, _new_model(fitted, data, choices | {"scores": scores}))
+
+
+def _new_model(fitted: Fitted, data: TrainingData, more: ModelRow) -> NewModel:
+    model, item_map = fitted.model, fitted.item_map
+    user_keys, user_vectors = model.user_vectors(data.ratings)
+    summary = more | {
+        "created_at": datetime.now(UTC),
+        "recipe": model.settings.recipe,
+        "dimensions": model.vectors.shape[1],
+        "clusters": len(model.centroids),
+        "probes": model.probes,
+        "explained_variance": float(model.explained_variance.sum()),
+        "users": len(user_keys),
+        "items": len(item_map.keys),
+        "ratings": len(data.ratings),
+        "ratings_version": data.versions.ratings,
+        "catalogue_version": data.versions.catalogue,
+    }
+    ids = [data.catalogue.items[key].item_id for key in item_map.keys.tolist()]
+    items = zip(ids, item_map.cluster_ids[item_map.keys].tolist(), item_map.vectors, strict=True)
+    return NewModel(summary, fitted.to_arrays(), items, user_keys, user_vectors)
+
+
+def _publish(database: Database, training: TrainingRow, new: NewModel) -> ModelRow:
+    """One transaction: the model, its activation and the training's success, or none of them."""
+    with database.write() as connection:
+        model_id = models.insert_model(database, connection, new)
+        models.lock_models(connection)
+        reason = _why_held_back(training, new.summary, models.active_model(connection))
+        if reason:
+            models.hold_back(connection, model_id, reason)
+        else:
+            models.set_active(connection, model_id, pinned=False)
+        done = {
+            "state": "succeeded",
+            "stage": None,
+            "progress": 1,
+            "finished_at": datetime.now(UTC),
+        }
+        trainings.update_training(connection, training["training_id"], model_id=model_id, **done)
+        model = models.read_model(connection, model_id)
+    log.info("model published", extra={"model_id": model_id, "held_back": reason})
+    return model
+
+
+def _why_held_back(training: TrainingRow, new: ModelRow, active: ModelRow | None) -> str | None:
+    if not active or active["format"] != models.FORMAT:
+        return None
+    if active["pinned"]:
+        return f"Model {active['model_id']} is pinned. `tastemap models release` lifts the pin."
+    if training["trigger"] == "schedule" and (fault := why_broken(new["scores"], active["scores"])):
+        return f"It looks broken beside model {active['model_id']}: {fault}."
+    return None
+
+
+def _recorded(database: Database, training: TrainingRow, progress: Progress) -> Progress:
+    """`progress`, also written to the training's row for those who watch over HTTP."""
+    last_stage, last_time = "", 0.0
+
+    def report(stage: str, share: float) -> None:
+        nonlocal last_stage, last_time
+        progress(stage, share)
+        if stage != last_stage or time.monotonic() - last_time > PROGRESS_SECONDS:
+            last_stage, last_time = stage, time.monotonic()
+            with database.write() as connection:
+                values = {"stage": stage, "progress": float(share)}
+                trainings.update_training(connection, training["training_id"], **values)
+
+    return report
+
+
+def _record_failure(database: Database, training: TrainingRow, error: BaseException) -> None:
+    if isinstance(error, TastemapError):
+        reason = str(error)
+    elif isinstance(error, Exception):  # the first line only: a driver's detail may quote rows
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0]
+    else:
+        reason = "The fit was stopped before it finished."
+    with database.write() as connection:
+        failure = {"state": "failed", "error": reason, "finished_at": datetime.now(UTC)}
+        trainings.update_training(connection, training["training_id"], **failure)
