@@ -1,0 +1,81 @@
+"""Pre-serialised answers, and the steps that every list shares."""
+
+import zlib
+from collections.abc import Callable
+
+import orjson
+from fastapi import Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from tastemap.api.access import require_api_key
+from tastemap.api.parameters import FilterOptions, ListOptions
+from tastemap.api.service import service_of
+from tastemap.ranking.describe import describe_list
+from tastemap.ranking.lists import ListQuery, Ranked
+from tastemap.ranking.recommender import Recommender
+
+# Past any of these a list takes milliseconds, so it moves to a thread and others go ahead.
+QUICK_DEPTH = 300
+QUICK_HISTORY = 3_000
+QUICK_CATALOGUE = 150_000
+
+_REVALIDATE = (b"cache-control", b"max-age=0, must-revalidate")
+
+
+def json_answer(document: object) -> Response:
+    body = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(body, media_type="application/json")
+
+
+def cacheable(request: Request, recommender: Recommender, response: Response) -> Response:
+    """For answers that are the same for everyone. Caches must ask first, so nothing goes stale."""
+    versions = (recommender.model_id or 0, recommender.catalogue.revision)
+    etag = b'"%d-%d-%x"' % (*versions, zlib.crc32(response.body))
+    for name, value in request.scope["headers"]:
+        if name == b"if-none-match" and (etag in value or value == b"*"):
+            response = Response(status_code=304)
+    response.raw_headers += ((b"etag", etag), _REVALIDATE)
+    return response
+
+
+async def query_for(
+    request: Request, recommender: Recommender, options: FilterOptions
+) -> ListQuery:
+    """The query that `options` make, leaving out what the viewer in `user_id` has seen."""
+    if options.user_id is None:
+        return options.query
+    require_api_key(request, "`user_id`")
+    history = await service_of(request).history(options.user_id)
+    items = recommender.catalogue.items
+    seen = [items[key].item_id for key in history.items.tolist() if key < len(items)]
+    return options.query._replace(exclude=(*options.exclude, *seen))
+
+
+async def list_answer(
+    request: Request,
+    options: ListOptions,
+    rank: Callable[[Recommender, ListQuery], Ranked],
+    *,
+    history_length: int | None = None,
+    scans_ratings: bool = False,
+) -> Response:
+    """`history_length` is None for a list that is the same for everyone."""
+    service = service_of(request)
+    recommender = await service.recommender()
+    query = await query_for(request, recommender, options)
+
+    def answer() -> Response:
+        return json_answer(describe_list(recommender, rank(recommender, query), options.fields))
+
+    if scans_ratings:
+        response = await service.scanning(answer)
+    elif (
+        query.offset + query.limit > QUICK_DEPTH
+        or (history_length or 0) > QUICK_HISTORY
+        or (history_length is not None and len(recommender.catalogue) > QUICK_CATALOGUE)
+    ):
+        response = await run_in_threadpool(answer)
+    else:
+        response = answer()
+    shared = history_length is None and options.user_id is None
+    return cacheable(request, recommender, response) if shared else response

@@ -1,0 +1,72 @@
+"""The application, put together."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI
+from fastapi.routing import APIRoute
+from fastapi_offline import FastAPIOffline
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from tastemap import limits
+from tastemap.api import problems
+from tastemap.api.access import Access
+from tastemap.api.gate import Gate
+from tastemap.api.routes import clusters, health, items, lists, models, ratings, trainings, users
+from tastemap.api.service import Service
+from tastemap.config import Config
+
+RESOURCES = (lists, ratings, users, items, clusters, models, trainings, health)
+DESCRIPTION = """Ratings in; similar items, similar people and personal lists out.
+
+Every list also filters by attribute, as `attr.NAME=value`. Errors are RFC 9457 problem documents.
+"""
+
+
+def create_app(config: Config, more_routers: Sequence[APIRouter] = ()) -> ASGIApp:
+    service = Service(config)
+    app = FastAPIOffline(
+        title="Tastemap",
+        version=version("tastemap"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        static_url="/static/docs",
+        swagger_ui_parameters={"validatorUrl": None},  # or the page would call swagger.io
+        lifespan=lambda _: service.running(),
+        max_body_size=limits.BODY_BYTES,
+        redirect_slashes=False,
+        responses=problems.DOCUMENTED,
+        exception_handlers=dict.fromkeys(problems.HANDLED, problems.answer_error),
+    )
+    app.state.service = service
+    for router in [*(resource.router for resource in RESOURCES), *more_routers]:
+        app.include_router(router)
+    _document_keys(app)
+    hot_routes = [
+        route
+        for route in lists.router.routes
+        if isinstance(route, APIRoute) and route.endpoint in lists.HOT_ENDPOINTS
+    ]
+    gate = Gate(app, Access(config), service.metrics, hot_routes)
+    if not config.cors_origins:
+        return gate
+    return CORSMiddleware(
+        gate,
+        config.cors_origins,
+        allow_methods=["GET", "POST", "PATCH", "DELETE"],
+        allow_headers=["authorization", "if-none-match"],
+        expose_headers=["etag"],
+    )
+
+
+def _document_keys(app: FastAPI) -> None:
+    """The gate checks keys before FastAPI sees a request, so FastAPI has to be told of them."""
+    generate = app.openapi
+
+    def with_keys() -> dict[str, object]:
+        document = generate()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        return document | {"security": [{"key": []}]}
+
+    app.openapi = with_keys  # type: ignore[method-assign]

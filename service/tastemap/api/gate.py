@@ -1,0 +1,75 @@
+"""The outermost layer: access, metrics and logs for all, and a shortcut for hot routes."""
+
+import logging
+import time
+from collections.abc import Sequence
+
+from fastapi import FastAPI, Request
+from fastapi.routing import APIRoute
+from starlette.types import Message, Receive, Scope, Send
+
+from tastemap import limits
+from tastemap.api.access import Access
+from tastemap.api.metrics import Metrics
+from tastemap.api.problems import answer_error, too_large
+from tastemap.errors import TastemapError
+
+log = logging.getLogger("tastemap.requests")
+
+SLOW_SECONDS = 1.0
+_NO_STORE = (b"cache-control", b"no-store")
+
+
+class Gate:
+    def __init__(
+        self, app: FastAPI, access: Access, metrics: Metrics, hot_routes: Sequence[APIRoute]
+    ) -> None:
+        self.app, self.access, self.metrics, self.hot_routes = app, access, metrics, hot_routes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        started, status = time.perf_counter(), 0
+
+        async def send_and_note(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                if _NO_STORE[0] not in dict(message["headers"]):
+                    message["headers"] = [*message["headers"], _NO_STORE]
+            await send(message)
+
+        try:
+            await self._dispatch(scope, receive, send_and_note)
+        except Exception as error:
+            if not isinstance(error, TastemapError):
+                log.exception("request failed")
+            if not status:
+                await (await answer_error(Request(scope), error))(scope, receive, send_and_note)
+        return self._record(scope, status, time.perf_counter() - started)
+
+    async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Routing on the raw path keeps an id's %2F in one segment; the id is decoded afterwards.
+        path = scope["path"] = scope["raw_path"].decode("latin-1")
+        headers = dict(scope["headers"])
+        scope["has_api_key"] = self.access.admit(scope["method"], path, headers)
+        if scope["method"] == "GET":
+            # FastAPI's routing and injection cost more than finding a list does.
+            for route in self.hot_routes:
+                if match := route.path_regex.match(path):
+                    scope["app"], scope["route"] = self.app, route
+                    [(name, text)] = match.groupdict().items()
+                    id_ = route.param_convertors[name].convert(text)
+                    response = await route.endpoint(Request(scope), id_)
+                    return await response(scope, receive, send)  # type: ignore[no-any-return]
+        elif path.startswith("/v1/") and int(headers.get(b"content-length", 0)) > limits.BODY_BYTES:
+            return await too_large()(scope, receive, send)
+        return await self.app(scope, receive, send)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        route = getattr(scope.get("route"), "path_format", "other")  # never a user's id
+        self.metrics.observe(scope["method"], route, status, seconds)
+        level = logging.WARNING if status >= 500 or seconds > SLOW_SECONDS else logging.DEBUG
+        if log.isEnabledFor(level):
+            about = {"method": scope["method"], "route": route, "status": status}
+            log.log(level, "request", extra=about | {"ms": round(seconds * 1000, 2)})

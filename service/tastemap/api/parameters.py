@@ -1,0 +1,162 @@
+"""Ids in paths, and the query parameters of lists."""
+
+from difflib import get_close_matches
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Literal, Self, get_origin
+from urllib.parse import parse_qs, quote, unquote_to_bytes
+
+from fastapi import Path, Request
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from starlette.convertors import Convertor, register_url_convertor
+
+from tastemap import limits
+from tastemap.api.problems import describe_faults
+from tastemap.errors import InputError
+from tastemap.ranking.catalogue import Filters
+from tastemap.ranking.lists import ListQuery, Seen
+from tastemap.records import Id, Label, Year
+
+ATTRIBUTE_PREFIX = "attr."
+CACHED_QUERY_BYTES = 500
+
+_ID = TypeAdapter(Id)
+
+
+class IdConvertor(Convertor[str]):
+    """`{name:id}` in a route: one raw path segment, percent-decoded once."""
+
+    regex = "[^/]+"
+
+    def convert(self, value: str) -> str:
+        try:
+            return _ID.validate_python(unquote_to_bytes(value.encode("latin-1")).decode())
+        except UnicodeDecodeError:
+            raise InputError("path: an id must be percent-encoded UTF-8") from None
+        except ValidationError as error:
+            raise InputError("path" + describe_faults(error.errors())) from None
+
+    def to_string(self, value: str) -> str:
+        return quote(value, safe="")
+
+
+register_url_convertor("id", IdConvertor())
+
+ItemId = Annotated[str, Path(description="Percent-encoded", examples=["1"])]
+UserId = Annotated[str, Path(description="Percent-encoded", examples=["simulated-1"])]
+Number = Annotated[int, Path(ge=0, lt=2**31, examples=[1])]
+
+ItemField = Literal["title", "genres", "year", "description", "attributes", "cluster_id", "hidden"]
+
+
+def _split_commas(values: object) -> object:
+    if isinstance(values, list):
+        return [name for value in values for name in str(value).split(",") if name]
+    return values
+
+
+def _many(description: str) -> Any:
+    return Field([], max_length=limits.FILTER_VALUES, description=f"Repeatable. {description}")
+
+
+class QueryOptions(BaseModel):
+    """Parsed here, not by FastAPI, so that a query seen before costs one look-up."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        query = request.scope["query_string"]
+        parse = _parse_cached if len(query) <= CACHED_QUERY_BYTES else _parse
+        options: Self = parse(cls, query)
+        return options
+
+    @classmethod
+    def documented(cls) -> dict[str, Any]:
+        """For a route's `openapi_extra`."""
+        schema = cls.model_json_schema()
+        return {
+            "parameters": [
+                {"name": name, "in": "query", "description": about.get("description", "")}
+                | {"required": name in schema.get("required", ()), "schema": _not_null(about)}
+                for name, about in schema["properties"].items()
+                if name != "attributes"
+            ]
+        }
+
+
+def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
+    plain = {name: part for name, part in schema.items() if name != "anyOf" and part is not None}
+    return {**plain, **schema.get("anyOf", [{}])[0]}
+
+
+def _parse(kind: type[QueryOptions], query: bytes) -> Any:
+    fields, given = kind.model_fields, dict[str, Any]()
+    for name, values in parse_qs(query.decode(errors="replace"), keep_blank_values=True).items():
+        if name.startswith(ATTRIBUTE_PREFIX) and "attributes" in fields:
+            given.setdefault("attributes", {})[name.removeprefix(ATTRIBUTE_PREFIX)] = values
+        elif name in fields and name != "attributes":
+            given[name] = values if get_origin(fields[name].annotation) is list else values[-1]
+        elif meant := get_close_matches(name[:50], list(fields.keys() - {name}), 1, cutoff=0.8):
+            # A misspelt filter must not pass for no filter; a cache-buster may pass.
+            raise InputError(f"query.{name}: no such parameter. Did you mean {meant[0]}?")
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        faults = [fault | {"loc": ("query", *fault["loc"])} for fault in error.errors()]
+        raise InputError(describe_faults(faults)) from None
+
+
+_parse_cached = lru_cache(1024)(_parse)
+
+
+class PageOptions(QueryOptions):
+    limit: int = Field(10, ge=1, le=limits.LIST_LENGTH)
+    offset: int = Field(0, ge=0, le=limits.LIST_OFFSET)
+
+
+class FilterOptions(PageOptions):
+    genre: list[Label] = _many("Items with any of these genres")
+    min_year: Year | None = None
+    max_year: Year | None = None
+    attributes: dict[Label, list[str]] = Field(
+        {}, max_length=limits.ATTRIBUTES_PER_ITEM, description="As `attr.NAME=value` in a URL"
+    )
+    exclude: list[Id] = _many("Items to leave out")
+    candidate: list[Id] = _many("Rank only these items")
+    user_id: Id | None = Field(None, description="Leave out what this user has seen")
+
+    @cached_property
+    def query(self) -> ListQuery:
+        filters = Filters(
+            tuple(self.genre),
+            tuple((name, tuple(values)) for name, values in self.attributes.items()),
+            self.min_year,
+            self.max_year,
+            tuple(self.candidate) if "candidate" in self.model_fields_set else None,
+        )
+        own = {name: value for name, value in self if name in ListQuery._fields}
+        return ListQuery(**own)._replace(filters=filters, exclude=tuple(self.exclude))
+
+
+class SearchOptions(FilterOptions):
+    q: str = Field("", max_length=limits.TITLE_CHARACTERS, description="Words of the title")
+    hidden: bool = Field(False, description="List the hidden items instead")
+
+
+class ListOptions(FilterOptions):
+    fields: Annotated[list[ItemField], BeforeValidator(_split_commas)] = _many("More of each item")
+
+
+class SimilarOptions(ListOptions):
+    probes: int | None = Field(None, ge=1, description="Clusters to search; 1 is the item's own")
+
+
+class TrendingOptions(ListOptions):
+    days: int = Field(7, ge=1, le=365, description="Count ratings from this many days back")
+
+
+class PersonalOptions(ListOptions):
+    method: Literal["auto", "neighbours"] = "auto"
+    explain: bool = Field(False, description="Add the ratings that count most for each item")
+    diversity: float = Field(0, ge=0, le=1, description="Spread the list over clusters")
+    seen: Seen = Field("exclude", description="What to do with items already rated")

@@ -1,0 +1,76 @@
+"""Every error leaves as an RFC 9457 problem document."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from tastemap import limits
+from tastemap.errors import TastemapError
+
+MEDIA_TYPE = "application/problem+json"
+FAULTS_SHOWN = 5
+
+
+class Problem(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": meaning,
+        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
+    }
+    for status, meaning in {"4XX": "Refused", "5XX": "The database is unavailable"}.items()
+}
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    title = HTTPStatus(status).phrase
+    body = orjson.dumps({"type": "about:blank", "title": title, "status": status, "detail": detail})
+    more = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}.get(status, {})
+    return Response(body, status, {**(headers or {}), **more}, MEDIA_TYPE)
+
+
+def too_large(limit: int = limits.BODY_BYTES) -> Response:
+    return problem(413, f"The body is over the limit of {limit // 2**20} MiB. Send smaller parts.")
+
+
+def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+    """Names each field, and never repeats its value, which could be huge or not even JSON."""
+    lines = []
+    for fault in faults[:FAULTS_SHOWN]:
+        steps = (f"[{s}]" if isinstance(s, int) else f".{s[:100]}" for s in fault["loc"])
+        place, message = "".join(steps).lstrip("."), fault["msg"].removeprefix("Value error, ")
+        if isinstance(fault.get("input"), bytes):
+            message = "send JSON, with the header Content-Type: application/json"
+        lines.append(f"{place}: {message}")
+    more = f" (and {len(faults) - FAULTS_SHOWN} more)" if len(faults) > FAULTS_SHOWN else ""
+    return "; ".join(lines).encode(errors="replace").decode() + more
+
+
+async def answer_error(_: Request, error: Exception) -> Response:
+    if isinstance(error, TastemapError):
+        return problem(error.status, str(error))
+    if isinstance(error, RequestValidationError):
+        return problem(422, describe_faults(error.errors()))
+    if isinstance(error, HTTPException):
+        if isinstance(error.__cause__, RecursionError):
+            return problem(422, "The body is nested too deeply.")
+        return (
+            too_large()
+            if error.status_code == 413
+            else problem(error.status_code, error.detail, error.headers)
+        )
+    return problem(500, "Something went wrong on the server. Its log has the details.")
+
+
+HANDLED = (TastemapError, RequestValidationError, HTTPException, Exception)

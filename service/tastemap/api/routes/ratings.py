@@ -1,0 +1,52 @@
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Request
+from pydantic import Field
+
+from tastemap import limits
+from tastemap.api.parameters import ItemId, PageOptions, UserId
+from tastemap.api.schemas import RatingPage, RatingsWritten
+from tastemap.api.service import ServiceDep
+from tastemap.jobs.posted import PostedRating, PostedRatings
+from tastemap.store.rating_writes import remove_rating, write_ratings
+from tastemap.store.ratings import user_ratings
+
+router = APIRouter(prefix="/v1", tags=["ratings"])
+
+_EXAMPLE = [{"user_id": "u1", "item_id": "1", "rating": 5}, {"user_id": "u1", "item_id": "2"}]
+
+
+class RatingPageOptions(PageOptions):
+    limit: int = Field(100, ge=1, le=limits.LIST_LENGTH)
+
+
+@router.post("/ratings", response_model=RatingsWritten)
+def add_ratings(
+    service: ServiceDep,
+    rows: Annotated[list[PostedRating], Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])],
+) -> Any:
+    """Store ratings, all or none. They count from the user's next list on."""
+    counts = write_ratings(service.database, PostedRatings(rows, datetime.now(UTC)))
+    service.show_write()
+    return counts
+
+
+@router.get(
+    "/users/{user_id:id}/ratings",
+    response_model=RatingPage,
+    openapi_extra=RatingPageOptions.documented(),
+)
+def read_ratings(request: Request, service: ServiceDep, user_id: UserId) -> Any:
+    """The user's ratings, newest first."""
+    page = RatingPageOptions.of(request)
+    with service.database.snapshot() as connection:
+        rows, total = user_ratings(connection, user_id, page.limit, page.offset)
+    return {"items": rows, "total": total}
+
+
+@router.delete("/users/{user_id:id}/ratings/{item_id:id}", status_code=204)
+def delete_rating(service: ServiceDep, user_id: UserId, item_id: ItemId) -> None:
+    """Remove one rating. Importing an older file does not bring it back."""
+    remove_rating(service.database, user_id, item_id, datetime.now(UTC))
+    service.show_write()

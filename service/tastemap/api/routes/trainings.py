@@ -1,0 +1,72 @@
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from tastemap import limits
+from tastemap.api.parameters import Number
+from tastemap.api.schemas import Training, Trainings
+from tastemap.api.service import Service, ServiceDep
+from tastemap.learning.settings import Recipe
+from tastemap.store import trainings
+
+router = APIRouter(prefix="/v1/trainings", tags=["trainings"])
+
+LISTED = 20
+NO_SCHEDULER = "No scheduler is alive to run this fit. Start one with `tastemap scheduler`."
+
+
+class TrainingRequest(BaseModel):
+    """What is left out is inherited from the active model. Naming a recipe starts afresh."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    recipe: Recipe | None = None
+    dimensions: int | None = Field(None, ge=1, le=limits.DIMENSIONS)
+    clusters: int | None = Field(None, ge=1, le=limits.CLUSTERS)
+
+
+@router.post("", status_code=202, response_model=Training)
+def request_training(
+    service: ServiceDep,
+    response: Response,
+    asked: Annotated[TrainingRequest | None, Body(examples=[{}])] = None,
+) -> Any:
+    """Ask for a fit. Follow it at the address in the `Location` header."""
+    options = asked.model_dump(exclude_none=True) if asked else {}
+    training_id = trainings.queue_training(service.database, "request", options, datetime.now(UTC))
+    response.headers["location"] = f"{router.prefix}/{training_id}"
+    return read_training(service, training_id)
+
+
+@router.get("", response_model=Trainings)
+def list_trainings(service: ServiceDep) -> Any:
+    """The latest fits, newest first, and when the next is due."""
+    scheduler = _scheduler(service)
+    with service.database.read() as connection:
+        rows = trainings.list_trainings(connection, limit=LISTED)
+    return {"trainings": [_described(row, scheduler) for row in rows], **scheduler}
+
+
+@router.get("/{training_id}", response_model=Training)
+def read_training(service: ServiceDep, training_id: Number) -> Any:
+    """A fit's state and progress."""
+    scheduler = _scheduler(service)
+    with service.database.read() as connection:
+        training = trainings.read_training(connection, training_id)
+    if training["state"] == "succeeded":
+        service.show_write()  # whoever sees success gets the new model's lists
+    return _described(training, scheduler)
+
+
+def _scheduler(service: Service) -> dict[str, Any]:
+    now = datetime.now(UTC)
+    trainings.fail_abandoned(service.database, now)
+    with service.database.read() as connection:
+        return trainings.scheduler_status(connection, now)
+
+
+def _described(training: trainings.TrainingRow, scheduler: dict[str, Any]) -> dict[str, Any]:
+    stranded = training["state"] == "queued" and not scheduler["scheduler_alive"]
+    return training | scheduler | {"message": NO_SCHEDULER if stranded else None}

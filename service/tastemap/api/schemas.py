@@ -1,0 +1,222 @@
+"""The shapes of answers. Hot routes serialise by hand, and tests hold them to these."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from tastemap.learning.settings import Recipe
+from tastemap.ranking.lists import Source
+
+TOY_STORY = {"item_id": "1", "title": "Toy Story (1995)"}
+FINDING_NEMO = {"item_id": "4", "title": "Finding Nemo (2003)"}
+
+
+def example(**values: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [values]})
+
+
+class ItemName(BaseModel):
+    item_id: str
+    title: str | None
+
+
+class ItemDetails(ItemName):
+    model_config = example(
+        **TOY_STORY,
+        genres=["Animation", "Comedy"],
+        year=1995,
+        description=None,
+        attributes={"studio": "Pixar"},
+        hidden=False,
+        cluster_id=3,
+    )
+
+    genres: list[str]
+    year: int | None
+    description: str | None
+    attributes: dict[str, Any]
+    hidden: bool
+    cluster_id: int | None
+
+
+class ItemPage(BaseModel):
+    items: list[ItemDetails]
+    total: int
+
+
+class Reason(ItemName):
+    weight: float
+
+
+class ListedItem(ItemName):
+    """Also holds whatever `fields` asked for."""
+
+    model_config = ConfigDict(extra="allow")
+
+    score: float
+    distance: float | None = None
+    because: list[Reason] | None = None
+
+
+class ItemList(BaseModel):
+    model_config = example(
+        model_id=7, source="model", list_id=None, items=[FINDING_NEMO | {"score": 0.83}]
+    )
+
+    model_id: int | None
+    source: Source
+    list_id: str | None
+    items: list[ListedItem]
+
+
+class StoredRating(ItemName):
+    model_config = example(**TOY_STORY, rating=4.5, rated_at="2026-05-01T20:15:00Z")
+
+    rating: float | None
+    rated_at: datetime | None
+
+
+class RatingPage(BaseModel):
+    items: list[StoredRating]
+    total: int
+
+
+class SimilarUser(BaseModel):
+    model_config = example(user_id="simulated-42", score=0.91)
+
+    user_id: str
+    score: float
+
+
+class SimilarUsers(BaseModel):
+    users: list[SimilarUser]
+
+
+class Prediction(ItemName):
+    model_config = example(**TOY_STORY, predicted_rating=4.3)
+
+    predicted_rating: float
+
+
+class Predictions(BaseModel):
+    """For a user with no ratings, these are everyone's levels: `personal` is false."""
+
+    model_id: int
+    source: Source
+    personal: bool
+    items: list[Prediction]
+
+
+class Cluster(BaseModel):
+    model_config = example(cluster_id=3, size=24, genres=["Animation"], items=[TOY_STORY])
+
+    cluster_id: int
+    size: int
+    genres: list[str]
+    items: list[ItemName]
+
+
+class Clusters(BaseModel):
+    model_id: int | None
+    clusters: list[Cluster]
+
+
+class ModelSummary(BaseModel):
+    model_config = example(
+        model_id=7,
+        created_at="2026-05-01T20:00:04Z",
+        active=True,
+        pinned=False,
+        held_back=None,
+        recipe="auto",
+        dimensions=64,
+        clusters=41,
+        probes=5,
+        explained_variance=0.41,
+        scores={"recall": 0.36, "ndcg": 0.43, "popular_recall": 0.17, "popular_ndcg": 0.21},
+        users=943,
+        items=1682,
+        ratings=100_000,
+        settings={"recipe": "auto"},
+    )
+
+    model_id: int
+    created_at: datetime
+    active: bool
+    pinned: bool
+    held_back: str | None
+    recipe: Recipe
+    dimensions: int
+    clusters: int
+    probes: int
+    explained_variance: float
+    scores: dict[str, float]
+    users: int
+    items: int
+    ratings: int
+    settings: dict[str, Any]
+
+
+class Models(BaseModel):
+    models: list[ModelSummary]
+
+
+class Training(BaseModel):
+    model_config = example(
+        training_id=12,
+        state="running",
+        trigger="request",
+        stage="Reading ratings",
+        progress=0.1,
+        model_id=None,
+        error=None,
+        queued_at="2026-05-01T20:00:00Z",
+        started_at="2026-05-01T20:00:01Z",
+        finished_at=None,
+        scheduler_alive=True,
+        message=None,
+    )
+
+    training_id: int
+    state: Literal["queued", "running", "succeeded", "failed"]
+    trigger: str
+    stage: str | None
+    progress: float
+    model_id: int | None
+    error: str | None
+    queued_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    scheduler_alive: bool
+    message: str | None
+
+
+class Trainings(BaseModel):
+    trainings: list[Training]
+    scheduler_alive: bool
+    next_run_at: datetime | None
+
+
+class RatingsWritten(BaseModel):
+    model_config = example(received=2, changed=2, new_users=1, new_items=0)
+
+    received: int
+    changed: int
+    new_users: int
+    new_items: int
+
+
+class ItemsWritten(BaseModel):
+    model_config = example(received=2, created=1, changed=1)
+
+    received: int
+    created: int
+    changed: int
+
+
+class Health(BaseModel):
+    model_config = example(status="ok", model_id=7)
+
+    status: Literal["ok"]
+    model_id: int | None

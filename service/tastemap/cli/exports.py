@@ -1,0 +1,73 @@
+"""`tastemap export` and `predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tastemap.cli.file_options import with_file_options
+from tastemap.cli.terminal import Limit, connect, progress_bar, say
+from tastemap.files.options import ReadOptions
+
+app = typer.Typer()
+export_app = typer.Typer(help="Write data or lists to a file.", no_args_is_help=True)
+app.add_typer(export_app, name="export")
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="Ends in .csv, .jsonl or .parquet.")]
+
+
+@export_app.command()
+def ratings(output: Output) -> None:
+    """user_id, item_id, rating, rated_at."""
+    from tastemap.jobs.exports import export_ratings
+
+    with progress_bar() as progress:
+        rows = export_ratings(connect(), output, progress)
+    _report(rows, output)
+
+
+@export_app.command()
+def items(output: Output) -> None:
+    """The catalogue, hidden items included."""
+    from tastemap.jobs.exports import export_items
+
+    _report(export_items(connect(), output), output)
+
+
+@export_app.command()
+def similar(output: Output, limit: Limit = 10) -> None:
+    """item_id, similar_item_id, rank, score: every item's neighbours."""
+    from tastemap.jobs.exports import export_similar
+
+    with progress_bar() as progress:
+        rows = export_similar(connect(), output, limit, progress)
+    _report(rows, output)
+
+
+@export_app.command()
+def recommendations(output: Output, limit: Limit = 10) -> None:
+    """user_id, item_id, rank, score: every user's list."""
+    from tastemap.jobs.exports import export_recommendations
+
+    with progress_bar() as progress:
+        rows = export_recommendations(connect(), output, limit, progress)
+    _report(rows, output)
+
+
+@app.command()
+@with_file_options
+def predict(options: ReadOptions, pairs_file: Path, output: Output) -> None:
+    """Predict a rating for each user and item in a file, in its order."""
+    from tastemap.jobs.exports import export_predictions
+
+    with progress_bar("Predicting"):
+        counts = export_predictions(connect(), pairs_file, options, output)
+    _report(counts.rows, output)
+    say(
+        f"Fell back for {counts.unknown_users:,} rows with an unknown user and "
+        f"{counts.unknown_items:,} with an unknown item."
+    )
+
+
+def _report(rows: int, output: Path) -> None:
+    say(f"Wrote {rows:,} rows to {output}.")

@@ -1,0 +1,46 @@
+"""The options that settle how a file is read, for every command that reads one."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, Literal
+
+from typer import BadParameter, Option
+
+from tastemap.files.options import ReadOptions
+
+
+def _read_options(
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD=COLUMN", help="A field's column: its name, position or 'none'."),
+    ] = None,
+    delimiter: Annotated[str | None, Option(help="What separates the cells.")] = None,
+    encoding: Annotated[str | None, Option(help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, Option(help="For 03/04/2024.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None,
+    header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
+    skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Go on without them.")] = False,
+) -> ReadOptions:
+    if any("=" not in pair for pair in column or ()):
+        raise BadParameter("write it as FIELD=COLUMN, such as rating=stars", param_hint="--column")
+    columns = dict(pair.split("=", 1) for pair in column or ())
+    return ReadOptions(
+        columns, delimiter, encoding, date_order, decimal, header, sheet, skip_bad_rows
+    )
+
+
+def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows the command's first parameter, a ReadOptions, as one option per field."""
+    added = inspect.signature(_read_options).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    @wraps(command)
+    def wrapper(**given: Any) -> None:
+        command(_read_options(**{name: given.pop(name) for name in added}), **given)
+
+    parameters = [*own, *added.values()]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

@@ -1,0 +1,122 @@
+"""`tastemap train`, `evaluate` and `models`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from tastemap import limits
+from tastemap.cli.file_options import with_file_options
+from tastemap.cli.terminal import AsJson, connect, print_json, print_table, progress_bar, say
+from tastemap.files.options import ReadOptions
+
+app = typer.Typer()
+models_app = typer.Typer(help="List models, roll back, lift a pin.", no_args_is_help=True)
+app.add_typer(models_app, name="models")
+
+
+@app.command()
+def train(
+    recipe: Annotated[
+        Literal["auto", "classic"] | None, typer.Option(help="Naming one drops inherited sizes.")
+    ] = None,
+    dimensions: Annotated[int | None, typer.Option(min=1, max=limits.DIMENSIONS)] = None,
+    clusters: Annotated[int | None, typer.Option(min=1, max=limits.CLUSTERS)] = None,
+) -> None:
+    """Fit a model and make it active. What is left out comes from the active model."""
+    from tastemap.config import load_config
+    from tastemap.jobs import training
+
+    asked = {"recipe": recipe, "dimensions": dimensions, "clusters": clusters}
+    options = {name: value for name, value in asked.items() if value}
+    with progress_bar() as progress:
+        model = training.train(connect(), load_config(), options, progress)
+    if model:
+        report_model(model)
+
+
+def report_model(model: dict[str, Any]) -> None:
+    say(
+        "Model {model_id} ({recipe}): {ratings:,} ratings, {users:,} users, {items:,} items; "
+        "{dimensions} dimensions, {clusters} clusters, explained variance "
+        "{explained_variance:.3f}.".format(**model)
+    )
+    if "ndcg" in model["scores"]:
+        say(
+            "Validation NDCG@20 is {ndcg:.3f}; popular items get {popular_ndcg:.3f}.".format(
+                **model["scores"]
+            )
+        )
+    say(f"Not activated. {model['held_back']}" if model["held_back"] else "It is now active.")
+
+
+@app.command()
+@with_file_options
+def evaluate(
+    options: ReadOptions,
+    test: Annotated[Path | None, typer.Option(help="Ratings to test on, not a split.")] = None,
+    baselines: Annotated[bool, typer.Option(help="Also the classic and textbook methods.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Score the model beside baselines, on ratings that none of them has seen."""
+    from tastemap.jobs import evaluation
+
+    with progress_bar() as progress:
+        report = evaluation.evaluate(
+            connect(), test, options, baselines=baselines, progress=progress
+        )
+    if as_json:
+        return print_json(report)
+    say(
+        "{test_rows:,} test rows ({split} split), of which {unknown_user_rows:,} have an unknown "
+        "user and {unknown_item_rows:,} an unknown item.".format(**report)
+    )
+    length = report["list_length"]
+    return print_table(
+        ["method", f"Recall@{length}", f"NDCG@{length}", "coverage", "RMSE", "users"],
+        ([name, *scores.values()] for name, scores in report["scores"].items()),
+    )
+
+
+@models_app.command("list")
+def list_models(as_json: AsJson = False) -> None:
+    """The models that are kept, newest first."""
+    from tastemap.store import models
+
+    with connect().read() as connection:
+        kept = models.list_models(connection)
+    if as_json:
+        return print_json({"models": kept})
+    sizes = ["recipe", "ratings", "dimensions", "clusters"]
+    return print_table(
+        ["id", "fitted (UTC)", *sizes, "NDCG@20", "state"],
+        (
+            [model["model_id"], f"{model['created_at']:%Y-%m-%d %H:%M}"]
+            + [model[name] for name in sizes]
+            + [model["scores"].get("ndcg"), _state(model)]
+            for model in kept
+        ),
+    )
+
+
+def _state(model: dict[str, Any]) -> str:
+    if model["active"]:
+        return "active, pinned" if model["pinned"] else "active"
+    return f"held back: {model['held_back']}" if model["held_back"] else ""
+
+
+@models_app.command()
+def activate(model_id: int) -> None:
+    """Serve this model, and pin it so that later fits do not replace it."""
+    from tastemap.store import models
+
+    models.activate_model(connect(), model_id)
+    say(f"Model {model_id} is active, and pinned until `tastemap models release`.")
+
+
+@models_app.command()
+def release() -> None:
+    """Lift the pin, so that the next fit replaces the active model."""
+    from tastemap.store import models
+
+    say(f"Model {models.release_model(connect())['model_id']} serves until the next fit.")

@@ -1,0 +1,84 @@
+"""What the commands share: the database, progress bars, tables and JSON."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tastemap import limits
+
+if TYPE_CHECKING:
+    from tastemap.records import Progress
+    from tastemap.store.database import Database
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Limit = Annotated[int, typer.Option(min=1, max=limits.LIST_LENGTH, help="Items per list.")]
+
+_CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+
+
+def connect() -> "Database":
+    from tastemap.config import load_config
+    from tastemap.store.database import open_database
+
+    return open_database(load_config().database_url)
+
+
+def printable(text: object) -> str:
+    """Users' text without the characters that a terminal would obey."""
+    return str(text).translate(_CONTROLS)
+
+
+def say(text: str) -> None:
+    typer.echo(printable(text))
+
+
+def print_json(document: object) -> None:
+    import orjson
+
+    typer.echo(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    table = Table(*(Column(name, overflow="fold") for name in header), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 10_000  # a pipe gets one line per row
+    console.print(table)
+
+
+def _cell(value: object) -> str:
+    import numpy as np
+
+    if isinstance(value, float | np.floating):
+        return f"{value:.4f}"
+    return "" if value is None else printable(value)
+
+
+@contextmanager
+def progress_bar(first_stage: str = "") -> Iterator["Progress"]:
+    """On standard error: a bar in a terminal, and a line per stage in a log."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    stage_column = TextColumn("{task.description}", markup=False)
+    columns = stage_column, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task, stages = bar.add_task(first_stage, total=None), set()
+
+        def show(stage: str, share: float) -> None:
+            bar.update(task, description=stage, completed=share, total=1)
+            if not console.is_terminal and stage not in stages:
+                stages.add(stage)
+                typer.echo(f"{stage}...", err=True)
+
+        yield show

@@ -1,0 +1,104 @@
+"""Runs the API and the dashboard under uvicorn."""
+
+import logging
+import os
+import socket
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from tastemap.config import Config, load_config
+from tastemap.errors import ConflictError, InputError
+from tastemap.logs import configure_logging
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 30  # for requests in flight at shutdown
+SWITCH_SECONDS = 0.0005  # Python's 5 ms would let a busy thread hold up each of a request's steps
+
+
+def application(config: Config) -> ASGIApp:
+    from tastemap.api.app import create_app
+
+    return create_app(config)
+
+
+def worker_app() -> ASGIApp:
+    """Called once in each worker process."""
+    from threadpoolctl import threadpool_limits
+
+    config = load_config()
+    configure_logging(config.log_level)
+    app = application(config)
+    threadpool_limits(1)  # a request's sums are too small to share out, and workers would compete
+    sys.setswitchinterval(SWITCH_SECONDS)
+    return app
+
+
+def check_address(config: Config, host: str, port: int) -> int:
+    """Refuse early what the server would fail on later. Gives the port; 0 finds a free one."""
+    from tastemap.api.access import HOW_TO_SET_A_KEY, is_loopback
+
+    if not config.api_key and not is_loopback(host):
+        raise InputError(HOW_TO_SET_A_KEY)
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise ConflictError(f"Cannot listen on {host}:{port}: {reason}. Try --port.") from None
+
+
+def serve(
+    config: Config,
+    host: str,
+    port: int,
+    workers: int = 1,
+    with_scheduler: bool = True,
+    on_ready: Callable[[], None] | None = None,
+) -> None:
+    from tastemap.jobs.scheduler import scheduling_in_background
+    from tastemap.store.database import open_database
+    from tastemap.store.models import check_active_format
+
+    configure_logging(config.log_level)
+    database = open_database(config.database_url)
+    check_active_format(database)
+    os.environ.update(config.environment())
+    with ExitStack() as stack:
+        if workers > 1:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tastemap-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        if with_scheduler:
+            stack.enter_context(scheduling_in_background(database, config))
+        announce = on_ready or partial(log.info, "listening", extra={"host": host, "port": port})
+        threading.Thread(target=_when_listening, args=[host, port, announce], daemon=True).start()
+        uvicorn.run(
+            "tastemap.server:worker_app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
+
+
+def _when_listening(host: str, port: int, announce: Callable[[], None]) -> None:
+    while True:
+        with suppress(OSError), socket.create_connection((host, port)):
+            break
+        time.sleep(0.05)
+    announce()

@@ -1,0 +1,62 @@
+"""The whole application over real HTTP, in a thread: quicker to start than a process."""
+
+import socket
+import threading
+from contextlib import contextmanager
+
+import httpx
+import uvicorn
+
+from tastemap.config import Config
+from tastemap.jobs.training import train
+from tastemap.server import application
+from tastemap.store.database import open_database
+from tests.support.processes import eventually
+
+
+class Site(httpx.Client):
+    """An HTTP client with the API key, plus the site's `config` and `database`."""
+
+    def send_json(self, path, document, method="POST"):
+        response = self.request(method, path, json=document)
+        assert response.is_success, response.text
+        return response.json()
+
+    def read(self, path, **parameters):
+        response = self.get(path, params=parameters or None)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def ids(self, path, **parameters):
+        return [item["item_id"] for item in self.read(path, **parameters)["items"]]
+
+    def rate(self, user_id, ratings):
+        """`ratings` maps item ids to values; None is "watched"."""
+        rows = [{"user_id": user_id, "item_id": id_, "rating": v} for id_, v in ratings.items()]
+        return self.send_json("/v1/ratings", rows)
+
+    def train(self, **options):
+        model = train(self.database, self.config, options)
+        self.read("/readyz")
+        return model
+
+
+@contextmanager
+def open_site(database_url, **settings):
+    config = Config.model_construct(database_url=database_url, **settings)
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    server = uvicorn.Server(uvicorn.Config(application(config), log_config=None, lifespan="on"))
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    eventually(lambda: server.started or not thread.is_alive())
+    key = {"authorization": f"Bearer {config.api_key}"} if config.api_key else {}
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    with Site(base_url=address, headers=key, timeout=60) as site:
+        site.config, site.database = config, open_database(database_url)
+        try:
+            yield site
+        finally:
+            server.should_exit = True
+            thread.join()
+            site.database.close()
