@@ -30,7 +30,7 @@ def planted_items():
 
 
 def planted_ratings(users=600, seed=0):
-    """User `u7` is in group 7 % 4. Each loves ten of their group's items and dislikes two others."""
+    """User `u7` is in group 7 % 4. Each loves ten of its items and dislikes two others."""
     chance, rows = random.Random(seed), []
     for user in range(users):
         group = user % 4

@@ -8,11 +8,13 @@ import typer
 from tastemap import limits
 from tastemap.cli.file_options import with_file_options
 from tastemap.cli.terminal import AsJson, connect, print_json, print_table, progress_bar, say
+from tastemap.cli.tuning import tune
 from tastemap.files.options import ReadOptions
 
 app = typer.Typer()
 models_app = typer.Typer(help="List models, roll back, lift a pin.", no_args_is_help=True)
 app.add_typer(models_app, name="models")
+app.command()(tune)
 
 
 @app.command()

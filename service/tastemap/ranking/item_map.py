@@ -68,8 +68,8 @@ class ItemMap:
             return qualifying(self.keys[rows], self._closeness(self.vectors[rows], target))
 
         # The best of a narrow filter's items may be in any cluster.
-        few = eligible.is_narrow or len(self.keys) <= SCAN_ALL_ITEMS
-        if few and probes is None and not self.euclidean:
+        small = len(self.keys) <= SCAN_ALL_ITEMS and not self.model.settings.probes
+        if (small or eligible.is_narrow) and probes is None and not self.euclidean:
             return scan_eligible()
 
         clusters = self.nearest_clusters(key, probes or self.model.probes)
