@@ -52,7 +52,7 @@ def fit_predictor(
     deviation = float(values.std(where=valued, dtype=np.float64)) or 1.0
 
     pattern = grid.matrix(np.ones(len(values), np.float32))
-    spectrum = fit_spectrum(pattern, PATTERN_DIMENSIONS, seed, PATTERN_ITERATIONS)
+    spectrum = fit_spectrum(pattern, PATTERN_DIMENSIONS, PATTERN_ITERATIONS, seed)
     variances = spectrum.variances / spectrum.variances[0]
     item_profiles = spectrum.directions * variances**FEATURE_POWER
     user_profiles = unit_rows(times(pattern, item_profiles * spectrum.item_scales[:, None]))

@@ -42,10 +42,9 @@ def head_items(counts: Ints) -> Ints:
 
 
 def plan_blocks(
-    user_items: Sparse, counts: Ints, cluster_ids: Ints, centroids: Floats
+    user_items: Sparse, counts: Ints, head: Ints, cluster_ids: Ints, centroids: Floats
 ) -> list[Block]:
     """The head if there is one, then the other items in runs of neighbouring clusters."""
-    head = head_items(counts)
     if len(head) == len(counts):
         return [Block(head, len(head), is_head=True)]
     tour = leaves_list(linkage(centroids, "average")) if len(centroids) > 1 else [0]
@@ -80,4 +79,4 @@ def _context(core: Ints, affinity: Floats, counts: Ints) -> Ints:
     linked = linked[np.argsort(-affinity[linked], kind="stable")]
     costs = np.where(counts[linked] > MUCH_RATED, counts[linked], 0)
     affordable = (costs == 0) | (np.cumsum(costs) <= MUCH_RATED_RATINGS_PER_BLOCK)
-    return linked[affordable][:CONTEXT_ITEMS]
+    return np.asarray(linked[affordable][:CONTEXT_ITEMS])

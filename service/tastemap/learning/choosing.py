@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tastemap.learning.fitting import lay_groundwork, popularity_of
+from tastemap.learning.fitting import popularity_of
+from tastemap.learning.groundwork import lay_groundwork
 from tastemap.learning.liking import fit_liking_curve
 from tastemap.learning.matrix import lay_out
 from tastemap.learning.metrics import ndcg, recall, standard_error
@@ -16,7 +17,7 @@ from tastemap.learning.quiz import answer, make_questions
 from tastemap.learning.scorer import Scorer
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out_sample
-from tastemap.learning.weights import ItemWeights, fit_item_weights, make_scorer
+from tastemap.learning.weights import fit_item_weights, make_scorer
 from tastemap.records import Floats, Ints, Progress, Ratings, no_progress
 
 MOST_RATINGS = 5_000_000
@@ -35,7 +36,6 @@ STEPS: dict[str, Callable[[float, int], float]] = {
     "detail": lambda value, sign: value * 1.5**sign,
     "mix": lambda value, sign: value * 2.0**sign,
 }
-LOW_RANK_SETTINGS = ("detail", "mix")
 
 Trials = Callable[[list[Settings]], list[Floats]]
 """The quality of each validation user's list, under each of the settings."""
@@ -72,19 +72,17 @@ def choose_settings(
     popularity = popularity_of(train, likings)
     base = lay_groundwork(grid, likings, replace(fixed, probes=1))
 
-    @lru_cache(maxsize=3)
-    def weights(ridge: float) -> ItemWeights:
-        return fit_item_weights(base.user_items, base.blocks, ridge)
+    has_head = len(base.head) > 0
+    weights = lru_cache(maxsize=3)(partial(fit_item_weights, base))
+
+    def scorer(settings: Settings) -> Scorer:
+        fitted = weights(settings.ridge, 0.0 if has_head else settings.mix)
+        return make_scorer(base, fitted, popularity, settings)
 
     def trials(candidates: list[Settings]) -> list[Floats]:
-        jobs = [
-            (make_scorer(grid, weights(each.ridge), base.spectrum, popularity, each), cases)
-            for each in candidates
-        ]
-        return list(in_parallel(_qualities, jobs))
+        return list(in_parallel(_qualities, [(scorer(each), cases) for each in candidates]))
 
-    names = [name for name in STEPS if base.blocks[0].is_head or name not in LOW_RANK_SETTINGS]
-    return climb(fixed, names, trials, progress)
+    return climb(fixed, [name for name in STEPS if has_head or name != "detail"], trials, progress)
 
 
 def climb(best: Settings, names: list[str], trials: Trials, progress: Progress) -> Settings:

@@ -54,7 +54,7 @@ def classic_scorer(grid: Grid, vectors: Floats, popularity: Floats) -> Scorer:
 
 def _exact_pca(item_users: Sparse, settings: Settings) -> tuple[Floats, Floats]:
     """Coordinates, and each dimension's share of the variance."""
-    if (item_users.max(axis=0) != item_users.min(axis=0)).nnz == 0:  # every item is alike
+    if not (item_users.max(axis=0) - item_users.min(axis=0)).count_nonzero():  # every item is alike
         return np.zeros((item_users.shape[0], 1)), np.zeros(1)
     dimensions = min(settings.dimensions or DIMENSIONS, *item_users.shape)
     # The randomized solver reorders close neighbours. ARPACK cannot give every dimension, but

@@ -1,24 +1,17 @@
 """From ratings to a model."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from tastemap.errors import ConflictError
 from tastemap.learning.bayesian_pca import fit_predictor
-from tastemap.learning.blocks import Block, plan_blocks
 from tastemap.learning.classic import classic_scorer, classic_space
-from tastemap.learning.clusters import ItemSpace, place_items
+from tastemap.learning.groundwork import lay_groundwork
 from tastemap.learning.liking import fit_liking_curve
-from tastemap.learning.matrix import Grid, Sparse, lay_out
+from tastemap.learning.matrix import lay_out
 from tastemap.learning.model import Model
 from tastemap.learning.settings import Settings
-from tastemap.learning.spectrum import Spectrum, fit_spectrum
 from tastemap.learning.weights import fit_item_weights, make_scorer
 from tastemap.records import Floats, Progress, Ratings, no_progress
-
-MOST_DIMENSIONS = 128
-LEAST_INTEREST = 0.25  # even a low rating shows that the item drew this kind of user
 
 
 def fit_model(ratings: Ratings, settings: Settings, progress: Progress = no_progress) -> Model:
@@ -37,10 +30,8 @@ def fit_model(ratings: Ratings, settings: Settings, progress: Progress = no_prog
     else:
         base = lay_groundwork(grid, likings, settings, part_of(progress, 0.0, 0.3))
         space = base.space
-        weights = fit_item_weights(
-            base.user_items, base.blocks, settings.ridge, part_of(progress, 0.3, 0.7)
-        )
-        scorer = make_scorer(grid, weights, base.spectrum, popularity, settings)
+        weights = fit_item_weights(base, settings.ridge, settings.mix, part_of(progress, 0.3, 0.7))
+        scorer = make_scorer(base, weights, popularity, settings)
         del base, weights  # the predictor needs the memory
     predictor = fit_predictor(grid, ratings.values, settings.seed, part_of(progress, 0.7, 1.0))
 
@@ -58,28 +49,6 @@ def fit_model(ratings: Ratings, settings: Settings, progress: Progress = no_prog
         scorer=scorer,
         predictor=predictor,
     )
-
-
-@dataclass(frozen=True)
-class Groundwork:
-    """The part of the default recipe that none of the chosen settings affects."""
-
-    user_items: Sparse
-    spectrum: Spectrum
-    space: ItemSpace
-    blocks: list[Block]
-
-
-def lay_groundwork(
-    grid: Grid, likings: Floats, settings: Settings, progress: Progress = no_progress
-) -> Groundwork:
-    user_items = grid.matrix(np.maximum(likings, LEAST_INTEREST))
-    dimensions = settings.dimensions or min(MOST_DIMENSIONS, round(3 * min(grid.shape) ** 0.5))
-    spectrum = fit_spectrum(user_items, dimensions, settings.seed)
-    progress("clusters", 0.7)
-    space = place_items(spectrum, settings)
-    blocks = plan_blocks(user_items, grid.item_counts, space.cluster_ids, space.centroids)
-    return Groundwork(user_items, spectrum, space, blocks)
 
 
 def popularity_of(ratings: Ratings, likings: Floats) -> Floats:

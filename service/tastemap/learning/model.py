@@ -87,7 +87,7 @@ class Model:
 
     def _is_rated(self, items: Ints) -> Mask:
         in_range = (items >= 0) & (items < self.n_items)
-        return in_range & (self.counts[items * in_range] > 0)
+        return np.asarray(in_range & (self.counts[items * in_range] > 0))
 
     def is_finite(self) -> bool:
         return all(np.isfinite(array).all() for array in self.to_arrays().values())

@@ -54,7 +54,8 @@ class Evidence:
 
     def squared_errors(self, beliefs: Beliefs) -> Floats:
         spread = np.einsum("nij,nij->n", self.grams, beliefs.second_moments())
-        return np.maximum(self.squares - 2 * (self.pulls * beliefs.means).sum(axis=1) + spread, 0)
+        errors: Floats = self.squares - 2 * (self.pulls * beliefs.means).sum(axis=1) + spread
+        return np.maximum(errors, 0)
 
 
 def gather_evidence(moments: Floats, weighted_means: Floats, squares: Floats) -> Evidence:

@@ -46,7 +46,7 @@ class Predictor:
         residuals = values - expected_ratings(belief, moments)
         predicted = expected_ratings(belief, self.moments[items, :V_SIZE])
         predicted += self._smooth(rated, residuals, items)
-        return mean + deviation * predicted.astype(np.float64)
+        return np.asarray(mean + deviation * predicted.astype(np.float64))
 
     def _prior_mean(self, items: Ints) -> Floats:
         profile = self.audience_lengths[items] @ self.audiences[items] * self.profile_scales

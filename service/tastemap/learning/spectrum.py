@@ -1,6 +1,6 @@
 """The main directions of taste: a randomized SVD of the degree-scaled ratings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,18 +26,24 @@ class Spectrum:
         """Items × dimensions, of unit length."""
         return unit_rows(self.directions * self.variances**VECTOR_POWER)
 
-    def low_rank_factors(self, rank: float) -> tuple[Floats, Floats]:
-        """Sources and targets, both items × dimensions, of a low-pass filter on a history.
+    def first(self, dimensions: int | None) -> "Spectrum":
+        return replace(
+            self, directions=self.directions[:, :dimensions], variances=self.variances[:dimensions]
+        )
 
-        Directions fade out around `rank`, which ranks better than a sharp cut.
-        """
+    def fade(self, rank: float) -> Floats:
+        """A gain per direction, from 1 to 0 around `rank`. This ranks better than a sharp cut."""
         middle = np.interp(rank, np.arange(1, len(self.variances) + 1), self.variances)
         gains = 1 / (1 + (middle / self.variances.astype(np.float64)) ** FADE_STEEPNESS)
+        return np.asarray(gains, np.float32)
+
+    def factors(self, gains: Floats | float) -> tuple[Floats, Floats]:
+        """Both items × dimensions: sources · targetsᵀ is a low-pass filter on a history."""
         scales = self.item_scales[:, None]
-        return self.directions * scales * gains.astype(np.float32), self.directions / scales
+        return self.directions * (scales * gains), self.directions / scales
 
 
-def fit_spectrum(user_items: Sparse, dimensions: int, seed: int, iterations: int = 6) -> Spectrum:
+def fit_spectrum(user_items: Sparse, dimensions: int, iterations: int, seed: int) -> Spectrum:
     """Subspace iteration. Yields fewer dimensions than asked where the data has a lower rank."""
     item_scales = (user_items.sum(axis=0) ** -ITEM_POWER).astype(np.float32)
     matrix = scaled(user_items, user_items.sum(axis=1) ** -USER_POWER, item_scales)

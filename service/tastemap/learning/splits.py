@@ -39,7 +39,7 @@ def hold_out_sample(
     counts = np.diff(starts, append=len(ratings))
     rows = [np.empty(0, np.intp)]
     for user in random.permutation(np.flatnonzero(counts > 1))[:n_users]:
-        size = min(max(round(share * counts[user]), 1), rows_per_user)
+        size = min(max(round(share * int(counts[user])), 1), rows_per_user)
         rows.append(starts[user] + random.choice(counts[user], size, replace=False))
     held = np.concatenate(rows)
 

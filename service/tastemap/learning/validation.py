@@ -1,5 +1,6 @@
 """A fit together with honest scores for it, and the check that it is not broken."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -78,7 +79,7 @@ def why_broken(scores: Mapping[str, float], predecessor_scores: Mapping[str, flo
         return None
     both = (scores, predecessor_scores)
     lead, former_lead = (each["ndcg"] - each["popular_ndcg"] for each in both)
-    noise = np.hypot(*(each.get("lead_error", 0.0) for each in both))
+    noise = math.hypot(*(each.get("lead_error", 0.0) for each in both))
     fell = lead < BROKEN_LEAD * former_lead
     is_beyond_noise = min(former_lead, former_lead - lead) > BROKEN_STANDARD_ERRORS * noise
     # A larger catalogue lowers every score, but not the lead as a share of the model's own.

@@ -1,0 +1,49 @@
+"""The part of the default recipe that none of the chosen settings affects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tastemap.learning.blocks import Block, head_items, plan_blocks
+from tastemap.learning.clusters import ItemSpace, place_items
+from tastemap.learning.matrix import Grid, Sparse
+from tastemap.learning.settings import Settings
+from tastemap.learning.spectrum import Spectrum, fit_spectrum
+from tastemap.records import Floats, Ints, Progress, no_progress
+
+LEAST_INTEREST = 0.25  # even a low rating shows that the item drew this kind of user
+MOST_DIMENSIONS = 128
+# With no head, tastes are many and narrow, and the low-rank term needs far more directions.
+HEADLESS_DIMENSIONS = 512
+HEADLESS_CELLS = 2**25  # items × dimensions
+ITERATIONS = 6
+HEADLESS_ITERATIONS = 4  # more rank no better, since the variances fall so slowly
+
+
+@dataclass(frozen=True)
+class Groundwork:
+    grid: Grid
+    user_items: Sparse
+    head: Ints
+    spectrum: Spectrum
+    space: ItemSpace
+    blocks: list[Block]
+
+
+def lay_groundwork(
+    grid: Grid, likings: Floats, settings: Settings, progress: Progress = no_progress
+) -> Groundwork:
+    user_items = grid.matrix(np.maximum(likings, LEAST_INTEREST))
+    head = head_items(grid.item_counts)
+    supported = round(3 * min(grid.shape) ** 0.5)
+    dimensions = settings.dimensions or min(MOST_DIMENSIONS, supported)
+    if len(head):
+        spectrum = fit_spectrum(user_items, dimensions, ITERATIONS, settings.seed)
+    else:
+        rank = max(dimensions, min(HEADLESS_DIMENSIONS, HEADLESS_CELLS // grid.shape[1], supported))
+        spectrum = fit_spectrum(user_items, rank, HEADLESS_ITERATIONS, settings.seed)
+
+    progress("clusters", 0.7)
+    space = place_items(spectrum.first(dimensions), settings)
+    blocks = plan_blocks(user_items, grid.item_counts, head, space.cluster_ids, space.centroids)
+    return Groundwork(grid, user_items, head, spectrum, space, blocks)
