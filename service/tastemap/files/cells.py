@@ -13,6 +13,7 @@ FORMULA = r"['\s]*[=+\-@\t\r＝＋－＠]"
 
 NOTHING = frozenset({"", "na", "n/a", "null", "none", "\\n"})  # never applied to ids or titles
 FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+WRONG_TYPE = "\0\0"  # put after a typed value that cannot be an id
 PADDING = " \t\r\n\ufeff\u200b"
 
 _GUARDED = re.compile("'" + FORMULA)
@@ -37,6 +38,8 @@ def shown(value: object) -> str:
 
 
 def complaint(field: str, value: object, reason: Exception) -> str:
+    if isinstance(value, str):
+        value = value.removesuffix(WRONG_TYPE)
     return f"{field} {reason}" if value == "" else f"{field} {shown(value)} {reason}"
 
 
@@ -44,7 +47,7 @@ def checked_id(text: str) -> str:
     if not text:
         raise ValueError("is empty")
     if "\0" in text:
-        raise ValueError("is not an id: expected a whole number, or text with no NUL")
+        raise ValueError("is not an id: it must be a whole number, or text with no NUL")
     if text in (".", ".."):
         raise ValueError("cannot be an id")
     if len(text) > limits.ID_CHARACTERS:

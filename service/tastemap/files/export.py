@@ -1,5 +1,6 @@
 """Writes a table as CSV, JSON Lines or Parquet: streamed, and whole or not at all."""
 
+import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -62,6 +63,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             draft.touch(mode=target.stat().st_mode & 0o777 if target.exists() else 0o666)
             with draft.open("wb") as file:
                 yield file
+                file.flush()
+                os.fsync(file.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """Turns the rows of one table into changes to items."""
 
-import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -10,14 +10,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from tastemap.errors import InputError
 from tastemap.files import cells
-from tastemap.files.columns import Schema
-from tastemap.files.options import DecimalMark
+from tastemap.files.fields import Schema
+from tastemap.files.item_values import FIELD_READERS, as_list, from_json, to_flag, to_quantity
 from tastemap.files.table import Table
 from tastemap.records import ItemChange
 
-GENRE_SEPARATORS = "|;,"  # the first that a cell holds
 _CHANGE = TypeAdapter(ItemChange)
-_HIDDEN = {**cells.FLAGS, "1": True, "t": True, "y": True, "0": False, "f": False, "n": False}
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum", re.I)
 _CODE = re.compile(r"0\d+|\+\d+|\d{16,}|\d+e\d+", re.I)  # would not survive as a number
 
@@ -53,7 +51,7 @@ class _RowReader:
 
         others = [i for i in range(table.width) if i not in self.fields.values()]
         names = {i: table.header[i] for i in others if table.header and table.header[i]}
-        if repeated := [name for name in names.values() if list(names.values()).count(name) > 1]:
+        if repeated := [name for name, count in Counter(names.values()).items() if count > 1]:
             raise InputError(f"two columns are named {cells.shown(repeated[0])}; rename one")
         self.attributes = {i: (name, self._attribute_reader(i)) for i, name in names.items()}
         if names:
@@ -63,7 +61,7 @@ class _RowReader:
 
     def change(self, item_id: str, row: list[Any]) -> ItemChange | None:
         if self.table.exact:
-            record = _from_json(row[0])
+            record = from_json(row[0])
             values = [record.get(name) for name in self.table.header or ()]
         else:
             values = [cells.tidy(cell or "") or None for cell in row]
@@ -73,7 +71,7 @@ class _RowReader:
         change: dict[str, Any] = {"item_id": _parsed("item_id", item_id, self.to_id)}
         for field, column in self.fields.items():
             if field != "item_id" and values[column] is not None:
-                change[field] = _parsed(field, values[column], _FIELD_READERS[field])
+                change[field] = _parsed(field, values[column], FIELD_READERS[field])
         extra = {
             name: value
             for column, (name, read) in self.attributes.items()
@@ -92,11 +90,14 @@ class _RowReader:
         if table.exact:
             return lambda value: value
 
+        def is_gap(text: str) -> bool:
+            return cells.is_nothing(text) or text in (name, "NaN", "nan")
+
         def texts() -> Iterator[str]:
             query = f"SELECT DISTINCT c{column} FROM {self.scanned} WHERE c{column} NOT NULL"
             for batch in table.workspace.stream(query):
                 tidied = (cells.tidy(text) for (text,) in batch)
-                yield from (t for t in tidied if not cells.is_nothing(t) and t != name)
+                yield from (t for t in tidied if not is_gap(t))
 
         name = table.header[column] if table.header else ""
         read: Callable[[str], Any]
@@ -104,14 +105,14 @@ class _RowReader:
             return str
         if all(cells.is_number(text) and not _CODE.fullmatch(text) for text in texts()):
             mark = table.options.decimal or cells.decimal_mark(name, texts(), table.decimal)
-            read = partial(_to_quantity, decimal=mark)
+            read = partial(to_quantity, decimal=mark)
         elif all(text.lower() in ("true", "false") for text in texts()):
-            read = _to_flag
-        elif all(_as_list(text) is not None for text in texts()):
-            read = _as_list
+            read = to_flag
+        elif all(as_list(text) is not None for text in texts()):
+            read = as_list
         else:
             return str
-        return lambda text: None if cells.is_nothing(text) or text == name else read(text)
+        return lambda text: None if is_gap(text) else read(text)
 
 
 def _parsed(field: str, value: Any, read: Callable[[Any], Any]) -> Any:
@@ -131,83 +132,3 @@ def _validated(change: dict[str, Any]) -> ItemChange:
         if first["type"] == "string_type" and field.startswith("attributes."):
             cause = "an attribute is text, a finite number, a flag or a short list of them"
         raise ValueError(f"{field} {cells.shown(first['input'])} is refused: {cause}") from None
-
-
-def _from_json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise ValueError("is not valid JSON") from None
-
-
-def _as_list(text: str) -> list[Any] | None:
-    """A JSON array, or a list of text as Python prints it."""
-    if not (text.startswith("[") and text.endswith("]")):
-        return None
-    if re.fullmatch(r"\['[^'\\]*'(, ?'[^'\\]*')*\]", text):
-        return re.findall(r"'([^']*)'", text)
-    try:
-        return list(_from_json(text))
-    except ValueError:
-        return None
-
-
-def _to_text(value: Any) -> Any:
-    return str(value) if type(value) in (int, float) else value  # the film 1917
-
-
-def _to_genres(value: Any) -> Any:
-    if isinstance(value, str):
-        if value in ("", "(no genres listed)", "\\N"):
-            return None
-        separator = next((mark for mark in GENRE_SEPARATORS if mark in value), "|")
-        if (listed := _as_list(value)) is None:
-            return list(dict.fromkeys(filter(None, map(str.strip, value.split(separator)))))
-        value = listed
-    if not isinstance(value, list):
-        return [_to_text(value)]
-    return [_to_text(g.get("name", g) if isinstance(g, dict) else g) for g in value]
-
-
-def _to_year(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("is not a year")
-    if not isinstance(value, str):
-        return value
-    if cells.is_nothing(value):
-        return None
-    if year := re.fullmatch(r"(-?\d{1,4})([.,]0{1,2}|-\d\d-\d\d([T ].*)?)?", cells.plain(value)):
-        return int(year[1])
-    raise ValueError("is not a year")
-
-
-def _to_flag(value: Any) -> bool | None:
-    text = str(value).strip().lower()
-    if text not in _HIDDEN and not cells.is_nothing(text):
-        raise ValueError("is not true or false")
-    return _HIDDEN.get(text)
-
-
-def _to_attributes(value: Any) -> dict[str, Any] | None:
-    if isinstance(value, str):
-        value = None if cells.is_nothing(value) else _from_json(value)
-    if value is None:
-        return None
-    if not isinstance(value, dict):
-        raise ValueError("is not a JSON object")
-    return {name: entry for name, entry in value.items() if entry is not None}
-
-
-def _to_quantity(text: str, decimal: DecimalMark) -> float:
-    number = cells.to_number(text, decimal)
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
-
-
-_FIELD_READERS: dict[str, Callable[[Any], Any]] = {
-    "title": _to_text,
-    "genres": _to_genres,
-    "year": _to_year,
-    "description": _to_text,
-    "hidden": _to_flag,
-    "attributes": _to_attributes,
-}

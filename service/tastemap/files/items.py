@@ -8,8 +8,8 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from tastemap.files.archives import Unpacked, unpack
-from tastemap.files.columns import ITEMS
+from tastemap.files.archives import unpack
+from tastemap.files.fields import ITEMS
 from tastemap.files.formats import open_table
 from tastemap.files.item_rows import item_changes
 from tastemap.files.options import NO_OPTIONS, PREVIEW_ROWS, PROBLEMS_SHOWN, Reading, ReadOptions
@@ -79,7 +79,7 @@ def read_items(paths: Sequence[Path], options: ReadOptions = NO_OPTIONS) -> Iter
     with open_workspace() as workspace:
         schema = ITEMS.choosing(options.columns)
         items = ItemFiles(workspace)
-        files: list[Unpacked] = [file for path in paths for file in unpack(path, workspace)]
+        files = [file for path in paths for file in unpack(path, workspace)]
         for file in files:
             with blaming(file.name):
                 table = open_table(file, schema, workspace, options)

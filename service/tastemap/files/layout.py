@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tastemap.errors import InputError
 from tastemap.files.cells import is_nothing, is_number, shown, tidy
-from tastemap.files.columns import Schema
+from tastemap.files.fields import Schema
 from tastemap.files.options import ReadOptions
 
 SEPARATORS = {"::": "::", "tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
@@ -45,16 +45,18 @@ class Layout:
     regularity: float  # share of the rows that have `width` cells
 
 
-def single_spaced(text: str) -> str:
-    """Columns lined up with spaces, with one space between them."""
-    padded = "  " in text or " \n" in text or "\n " in text or text != text.strip(" ")
-    return _SPARE_SPACES.sub(r"\1", text) if padded else text
+def unpadded(text: str, separator: str) -> str:
+    """Lines without the spaces that line their columns up, where those would mislead a parser."""
+    if separator == " ":
+        padded = "  " in text or " \n" in text or "\n " in text or text != text.strip(" ")
+        return _SPARE_SPACES.sub(r"\1", text) if padded else text
+    if '"' in text and '  "' in text:
+        edge = re.escape(separator)
+        return re.sub(rf'(?m)(^|{edge}) *("(?:[^"]++|"")*+") *(?={edge}|$)', r"\1\2", text)
+    return text
 
 
-def records(
-    lines: Iterable[str], separator: str, quoted: bool, strict: bool = False
-) -> Iterator[Record]:
-    """Rows with their line numbers. With `strict`, one with a stray quote has no cells."""
+def records(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Record]:
     if len(separator) > 1:
         lines = (line.replace(separator, _STAND_IN) for line in lines)
     reader = csv.reader(
@@ -62,7 +64,6 @@ def records(
         delimiter=separator if len(separator) == 1 else _STAND_IN,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=separator != " ",
-        strict=strict,
     )
     while True:
         first_line = reader.line_num + 1
@@ -70,7 +71,7 @@ def records(
             cells = next(reader)
         except StopIteration:
             return
-        except csv.Error:
+        except csv.Error:  # a cell past the length limit
             cells = []
         yield Record(first_line, reader.line_num, cells)
 
@@ -84,6 +85,8 @@ def find_layout(lines: Sequence[str], schema: Schema, options: ReadOptions) -> L
 
 def best_layout(lines: Sequence[str], schema: Schema, options: ReadOptions) -> Layout:
     separators = list(SEPARATORS.values())
+    if schema.fields_in(lines[:1]) == set(schema.required):
+        separators.remove(" ")  # "Item ID" heads one column
     if hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):  # a line for Excel
         separators, lines = [hint[1]], ["\n", *lines[1:]]
     if options.delimiter:
@@ -103,7 +106,7 @@ def best_layout(lines: Sequence[str], schema: Schema, options: ReadOptions) -> L
 
 def _layout(lines: Sequence[str], separator: str, schema: Schema, header: bool | None) -> Layout:
     if separator == " ":
-        lines = [single_spaced(line) for line in lines]
+        lines = [unpadded(line, separator) for line in lines]
     quoted = _uses_quotes(lines, separator)
     rows = [record for record in records(lines, separator, quoted) if record.filled]
     if not rows:
@@ -114,10 +117,11 @@ def _layout(lines: Sequence[str], separator: str, schema: Schema, header: bool |
     top = next((i for i, row in enumerate(rows) if row.filled > 1), 0) if usual > 1 else 0
     recognised, start = 0, top
     for i, row in enumerate(rows[top:HEADER_WITHIN_ROWS] if header is not False else (), top):
-        named = schema.recognised(row.cells)
-        # One familiar word further down, or beside a number, is more likely a value.
+        named = len(schema.fields_in(row.cells))
+        # Familiar words further down, or beside a number, are more likely values.
         opens_table = all(above.filled < row.filled for above in rows[:i])
-        if named > recognised and (named > 1 or (opens_table and not _has_number(row.cells))):
+        signs = (named > 1) + opens_table + (not _has_number(row.cells))
+        if named > recognised and signs >= 2:
             recognised, start = named, i
             if named == row.filled == usual:
                 break
@@ -129,12 +133,12 @@ def _layout(lines: Sequence[str], separator: str, schema: Schema, header: bool |
         width, lines_above = len(names), rows[start].last_line
     else:
         names, body, width, lines_above = None, rows[top:], usual, rows[top].first_line - 1
-    sample = [[tidy(cell) for cell in row.cells[:width]] for row in body if fits(row, width)]
+    sample = [[tidy(cell) for cell in row.cells[:width]] for row in body if _fits(row, width)]
     regularity = (len(sample) + 0.5) / (len(body) + 0.5)
     return Layout(separator, quoted, names, width, lines_above, sample, recognised, regularity)
 
 
-def fits(record: Record, width: int) -> bool:
+def _fits(record: Record, width: int) -> bool:
     return len(record.cells) >= width and not any(record.cells[width:])
 
 
@@ -167,6 +171,6 @@ def _refuse_possible_header(sample: Sequence[Sequence[str]]) -> None:
     if not _has_number(first) and (words_over_numbers or not (recurs or has_digit)):
         raise InputError(
             f"the first row ({', '.join(map(shown, first[:8]))}) may be a header with unfamiliar "
-            "names; say which column is which with --column FIELD=NAME, or pass --no-header "
-            "if it is data"
+            "names; pass --header and say which column is which with --column FIELD=NAME, "
+            "or pass --no-header if it is data"
         )

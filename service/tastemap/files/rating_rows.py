@@ -4,7 +4,7 @@ Plain values are converted in SQL as the file is scanned. The others (padded ids
 commas, spelled-out dates, mistakes) go to Python, each distinct one once, and are joined back.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from tastemap import limits
 from tastemap.files import cells, times
-from tastemap.files.columns import Schema
+from tastemap.files.fields import Schema
 from tastemap.files.options import PREVIEW_ROWS, PROBLEMS_SHOWN, DecimalMark, Reading
 from tastemap.files.table import Table
 from tastemap.files.workspace import literal
@@ -22,7 +22,7 @@ from tastemap.records import from_microseconds, to_microseconds
 
 EARLIEST = to_microseconds(datetime(1, 1, 1, tzinfo=UTC))
 PLAIN_ID = rf"\w[\w@:/-]{{0,{limits.ID_CHARACTERS - 1}}}"
-ISO_TIME = r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00(:00)?)?)?"
+ISO_TIME = r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-](0\d|1[0-4])(:?[0-5]\d)?)?)?"
 KINDS = {
     "user_id": ("VARCHAR", pa.string()),
     "item_id": ("VARCHAR", pa.string()),
@@ -34,13 +34,19 @@ KINDS = {
 class CheckedRows(NamedTuple):
     query: str  # the good rows: position, user_id, item_id, rating, rated_at
     reading: Reading
+    ids: Mapping[str, str]  # for each id field, a query that gives the good rows' ids
 
 
 def check_rows(table: Table, schema: Schema) -> CheckedRows:
     if table.width:
         return _Checker(table, schema).check()
     nothing = ", ".join(f"NULL::{kind} AS {field}" for field, (kind, _) in KINDS.items())
-    return CheckedRows(f"SELECT 0 AS position, {nothing} LIMIT 0", table.reading(0, 0, [], []))
+    query = f"SELECT 0 AS position, {nothing} LIMIT 0"
+    return CheckedRows(query, table.reading(0, 0, [], []), _ids_of(query))
+
+
+def _ids_of(query: str) -> dict[str, str]:
+    return {field: f"SELECT {field} FROM ({query})" for field in ("user_id", "item_id")}
 
 
 class _Checker:
@@ -79,21 +85,25 @@ class _Checker:
                 CASE WHEN NOT contains(time_text, '.') AND NOT contains(time_text, '-')
                     THEN try_cast(time_text AS BIGINT) END AS whole,
                 CASE WHEN whole IS NULL AND regexp_full_match(time_text, '{ISO_TIME}')
-                    THEN epoch_us(try_cast(time_text AS TIMESTAMP)) END AS iso
+                    THEN CASE WHEN regexp_matches(time_text, ':.*[+-]')
+                        THEN epoch_us(try_cast(time_text AS TIMESTAMPTZ))
+                        ELSE epoch_us(try_cast(time_text AS TIMESTAMP)) END END AS iso
             FROM (SELECT coalesce({user}, '') AS user_id, coalesce({item}, '') AS item_id,
                 {table.flaw}::VARCHAR AS flaw, {rating} AS rating_text, {time} AS time_text
             FROM {table.source})))"""
 
     def check(self) -> CheckedRows:
-        values, problems, joins = [], ["flaw"], []
+        values, problems, joins, plain = [], ["flaw"], [], {}
         for field, (kind, _) in KINDS.items():
             source = field if kind == "VARCHAR" else f"odd_{field}"
-            if fixes := self._fixes(field, source):
+            distinct = self.workspace.store(f"SELECT DISTINCT {source} AS text FROM {self.scanned}")
+            if fixes := self._fixes(field, distinct):
                 joins.append(f"LEFT JOIN {fixes} ON {source} = {fixes}.text")
                 values.append(f"coalesce({fixes}.value, {field}) AS {field}")
                 problems.append(f"{fixes}.problem")
             else:
                 values.append(field)
+                plain[field] = f"FROM {distinct}"
         rows = f"""SELECT scanned.rowid AS position, {", ".join(values)},
             coalesce({", ".join(problems)}) AS problem
             FROM {self.scanned} AS scanned {" ".join(joins)} WHERE NOT ({self._filler()})"""
@@ -108,7 +118,9 @@ class _Checker:
             f"{good} AND position < 10000 ORDER BY position LIMIT {PREVIEW_ROWS}"
         )
         preview = [_previewed(*row[1:]) for row in first]
-        return CheckedRows(good, self.table.reading(total - bad, bad, first_bad, preview))
+        reading = self.table.reading(total - bad, bad, first_bad, preview)
+        all_kept = self.workspace.row(f"SELECT count(*) FROM {self.scanned}") == (reading.rows,)
+        return CheckedRows(good, reading, _ids_of(good) | (plain if all_kept else {}))
 
     def _filler(self) -> str:
         """SQL for the rows that hold no data: blank ones, and the header again."""
@@ -119,13 +131,13 @@ class _Checker:
         if not (header := self.table.header):
             return blank
         user, item = (literal(header[self.fields[field]]) for field in ("user_id", "item_id"))
-        return f"{blank} OR (item_id = {item} AND ltrim(user_id, chr(65279)) = {user} AND rating IS NULL)"
+        again = f"item_id = {item} AND ltrim(user_id, chr(65279)) = {user} AND rating IS NULL"
+        return f"{blank} OR ({again})"
 
-    def _fixes(self, field: str, source: str) -> str | None:
+    def _fixes(self, field: str, distinct: str) -> str | None:
         """A table of a field's odd texts, each with its value or its problem."""
         kind, arrow_kind = KINDS[field]
         odd = f"NOT regexp_full_match(text, '{PLAIN_ID}')" if kind == "VARCHAR" else "text NOT NULL"
-        distinct = self.workspace.store(f"SELECT DISTINCT {source} AS text FROM {self.scanned}")
         odd_texts = self.workspace.store(f"FROM {distinct} WHERE {odd}")
         if field == "rated_at" and field in self.fields:
             self.table.facts["times"] = "epoch or ISO 8601; UTC where no zone is given"

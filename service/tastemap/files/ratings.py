@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tastemap.errors import InputError
 from tastemap.files.archives import Unpacked, unpack
-from tastemap.files.columns import PAIRS, RATINGS, Schema
+from tastemap.files.fields import PAIRS, RATINGS, Schema
 from tastemap.files.formats import open_table
 from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
 from tastemap.files.rating_rows import CheckedRows, check_rows
@@ -18,6 +19,8 @@ from tastemap.files.workspace import Workspace, blaming, open_workspace
 from tastemap.records import NO_TIME, Ratings
 
 BATCH_ROWS = 250_000
+
+Block = list[NDArray[Any]]  # pairs (user and item in one number), values, times, positions
 
 
 @dataclass(frozen=True)
@@ -71,24 +74,24 @@ def gather_ratings(
         for number, file in enumerate(checked)
     )
     with blaming(files[0].name):
-        users, user_ids = _numbered("user_id", rows, workspace)
-        items, item_ids = _numbered("item_id", rows, workspace)
+        users, user_ids = _numbered("user_id", checked, workspace)
+        items, item_ids = _numbered("item_id", checked, workspace)
         ordered = workspace.db.sql(
             f"""SELECT (users.number << 32) + items.number AS pair,
-                coalesce(rating, 'NaN'), coalesce(rated_at, {NO_TIME}), position
+                coalesce(rating, 'NaN'), coalesce(rated_at, {NO_TIME})::BIGINT, position
             FROM ({rows}) JOIN {users} AS users USING (user_id)
                 JOIN {items} AS items USING (item_id)
             ORDER BY pair"""
         )
         blocks = (
-            np.stack([column.to_numpy().view(np.int64) for column in batch.columns])
+            [column.to_numpy() for column in batch.columns]
             for batch in ordered.to_arrow_reader(BATCH_ROWS)
         )
         spool, sizes = workspace.new_path(), []
         with spool.open("wb") as file:
-            for block in _winners(blocks):
-                file.write(np.ascontiguousarray(block[:3]).data)
-                sizes.append(block.shape[1])
+            for pairs, values, times, _ in _winners(blocks):
+                file.writelines([pairs.data, values.data, times.data])
+                sizes.append(len(pairs))
     return RatingFiles(user_ids, item_ids, [file.reading for file in checked], spool, sizes)
 
 
@@ -105,41 +108,41 @@ def _check(
     return checked
 
 
-def _numbered(field: str, rows: str, workspace: Workspace) -> tuple[str, list[str]]:
+def _numbered(
+    field: str, checked: Sequence[CheckedRows], workspace: Workspace
+) -> tuple[str, list[str]]:
     """A table that numbers the distinct ids in code point order, and the ids in that order."""
+    ids = " UNION ALL ".join(file.ids[field] for file in checked)
     table = workspace.store(
         f"""SELECT {field}, row_number() OVER (ORDER BY {field}) - 1 AS number
-        FROM (SELECT DISTINCT {field} FROM ({rows})) ORDER BY number"""
+        FROM (SELECT DISTINCT * FROM ({ids}) AS ids({field})) ORDER BY number"""
     )
     return table, workspace.db.sql(f"SELECT {field} FROM {table}").to_arrow_table()[0].to_pylist()
 
 
-def _winners(blocks: Iterable[NDArray[np.int64]]) -> Iterator[NDArray[np.int64]]:
-    """One rating per pair from blocks sorted by pair: (pair, value bits, time, position) × n.
+def _winners(blocks: Iterable[Block]) -> Iterator[Block]:
+    """One rating per pair, from blocks sorted by pair.
 
-    Ties are settled here because DuckDB sorts one number much faster than four.
+    Ties are settled here because DuckDB sorts by one number much faster than by four.
     """
-    held = None  # a block's last pair may go on in the next
+    held: Block = []  # a block's last pair may go on in the next
     for block in blocks:
-        if held is not None:
-            first = _without_repeats(np.hstack([held[:, -1:], block]))
-            if held.shape[1] > 1:
-                yield held[:, :-1]
-            held = first
-        elif block.size:
-            held = _without_repeats(block)
-    if held is not None:
+        if held:
+            block = [np.append(old[-1], new) for old, new in zip(held, block, strict=True)]
+            if len(held[0]) > 1:
+                yield [column[:-1] for column in held]
+        held = _without_repeats(block)
+    if held:
         yield held
 
 
-def _without_repeats(block: NDArray[np.int64]) -> NDArray[np.int64]:
+def _without_repeats(block: Block) -> Block:
     pairs, values, times, positions = block
     is_last = np.append(pairs[1:] != pairs[:-1], True)
     if is_last.all():
         return block
     tied = np.flatnonzero(~is_last | ~np.roll(is_last, 1))
-    has_value = ~np.isnan(values[tied].view(np.float64))
-    block[:, tied] = block[
-        :, tied[np.lexsort((positions[tied], times[tied], has_value, pairs[tied]))]
-    ]
-    return block[:, is_last]
+    best_last = np.lexsort((positions[tied], times[tied], ~np.isnan(values[tied]), pairs[tied]))
+    keep = is_last.copy()
+    keep[tied[best_last]] = is_last[tied]
+    return [column[keep] for column in block]

@@ -105,17 +105,18 @@ def _likeness(films: Sequence[dict[str, str]]) -> Floats:
     """(films, films) from 0 to 1: cosines of main audience, tastes and genres, and era."""
     tastes = [film["tastes"].split("|") for film in films]
     years = np.array([int(film["year"]) for film in films])
-    same_era: Floats = np.exp(-np.abs(years[:, None] - years) / 15)
-    return (
-        0.25 * _cosines([labels[:1] for labels in tastes])
-        + 0.45 * _cosines(tastes)
+    same_era = np.exp(-np.abs(years[:, None] - years) / 15)
+    likeness: Floats = (
+        0.2 * _cosines([labels[:1] for labels in tastes])
+        + 0.5 * _cosines(tastes)
         + 0.22 * _cosines([film["genres"].split("|") for film in films])
         + 0.08 * same_era
     )
+    return likeness
 
 
 def _cosines(labels: Sequence[Sequence[str]]) -> Floats:
     names = sorted(set().union(*labels))
-    marks = np.array([[name in own for name in names] for own in labels], dtype=float)
+    marks: Floats = np.array([[name in own for name in names] for own in labels], dtype=float)
     marks /= np.linalg.norm(marks, axis=1, keepdims=True)
     return marks @ marks.T

@@ -1,11 +1,13 @@
 """One table of a user's file, whatever its format, as SQL that DuckDB can read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from tastemap.errors import InputError
 from tastemap.files.cells import shown
-from tastemap.files.columns import Schema, assign_columns
+from tastemap.files.columns import assign_columns
+from tastemap.files.fields import Schema
 from tastemap.files.options import PROBLEMS_SHOWN, DecimalMark, Reading, ReadOptions
 from tastemap.files.workspace import Workspace
 
@@ -23,21 +25,21 @@ class Table:
     record = "NULL"  # SQL: the row as a JSON object, where the table is exact
 
     source: str
-    header: list[str] | None
-    width: int
-    facts: dict[str, str]
 
     def __init__(self, name: str, workspace: Workspace, options: ReadOptions) -> None:
         self.name = name
         self.workspace = workspace
         self.options = options
+        self.header: list[str] | None = None
+        self.width = 0
+        self.facts: dict[str, str] = {}
 
     def text(self, column: int) -> str:
         """SQL for a column as text."""
         return f"c{column}"
 
     def id(self, column: int) -> str:
-        """SQL for a column as an id. A value of the wrong type gets a NUL, which no id has."""
+        """SQL for a column as an id. A value that cannot be one ends in `WRONG_TYPE`."""
         return self.text(column)
 
     def places(self, rows: Sequence[int]) -> list[int]:
@@ -90,3 +92,8 @@ class Table:
             lines = [*problems, *more, advice if good else "It has no good row."]
             raise InputError("\n".join(lines))
         return Reading(self.name, good, bad, self.facts, problems, preview)
+
+
+def picked(places: Iterable[int], rows: Sequence[int]) -> list[int]:
+    """The places of the given rows, reading no further than the last of them."""
+    return [place for row, place in enumerate(islice(places, rows[-1] + 1)) if row in rows]

@@ -8,44 +8,43 @@ from pathlib import Path
 import duckdb
 
 from tastemap.errors import InputError
+from tastemap.files.cells import WRONG_TYPE
+from tastemap.files.fields import Schema
 from tastemap.files.options import ReadOptions
-from tastemap.files.table import COLUMNS, Table
-from tastemap.files.text import TextFile
+from tastemap.files.table import COLUMNS, Table, picked
+from tastemap.files.text import BLOCK, TextFile
 from tastemap.files.workspace import Workspace, literal, path_literal
 
 OBJECT_BYTES = 64 * 2**20  # one JSON value; an array or JSON Lines may hold any number
-_STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
-_OBJECT_ON_ONE_LINE = re.compile(r"\s*\{.*\}[ \t]*(\n|$)")
+_JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+_STARTS_AS_JSON = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]])""")
+_OBJECT_PER_LINE = re.compile(r"\A\s*\{.*\}[ \t]*$|\A.*\n\{.*\}[ \t]*$(?!\s*[,\]])", re.MULTILINE)
 
 
 def is_json(name: str, file: TextFile) -> bool:
-    return bool(re.search(r"json$", name, re.I) and file.head.lstrip()[0] in "[{") or bool(
-        _STARTS_AS_JSON.match(file.head) or _is_named_lines(name)
-    )
-
-
-def _is_named_lines(name: str) -> bool:
-    return bool(re.search(r"\.(jsonl|ndjson)(\.gz)?$", name, re.I))
+    return bool(_JSON_NAME.search(name) or _STARTS_AS_JSON.match(file.head))
 
 
 def _float_as_id(number: str, text: str) -> str:
     """Tools turn an id column into floats as soon as one value is missing."""
     return f"""CASE WHEN {number} = trunc({number}) AND abs({number}) < 2 ** 53
-        THEN {number}::BIGINT::VARCHAR ELSE {text} || chr(0) END"""
+        THEN {number}::BIGINT::VARCHAR ELSE {text} || {literal(WRONG_TYPE)} END"""
 
 
 class JsonTable(Table):
     record = "json"
     flaw = "CASE WHEN json IS NULL OR json NOT LIKE '{%' THEN 'is not a valid JSON object' END"
 
-    def __init__(self, name: str, file: TextFile, workspace: Workspace, options: ReadOptions):
+    def __init__(
+        self, name: str, file: TextFile, schema: Schema, workspace: Workspace, options: ReadOptions
+    ) -> None:
         super().__init__(name, workspace, options)
         self.path = workspace.new_path()
         file.copy_to(self.path)
         is_array = file.head.lstrip().startswith("[")
-        by_line = not is_array and bool(
-            _is_named_lines(name) or _OBJECT_ON_ONE_LINE.match(file.head)
-        )
+        by_line = not is_array and bool(_OBJECT_PER_LINE.search(file.head))
+        if is_array and not self._tail().endswith(b"]"):  # DuckDB lets this pass
+            raise InputError("it is not valid JSON: the array is not closed, as if cut short")
         self.unit = "line" if by_line else "record"
         self.facts = {"format": "JSON Lines" if by_line else "JSON", "encoding": file.encoding}
         layout = "newline_delimited" if by_line else "array" if is_array else "unstructured"
@@ -57,8 +56,8 @@ class JsonTable(Table):
             )
         except duckdb.InvalidInputException as error:
             cause = re.sub(r'^.*?Error: | in file ".*?"', "", str(error).splitlines()[0])
-            raise InputError(f"it is not valid JSON: {cause}") from error
-        self._unwrap()
+            raise InputError(f"it is not valid JSON: {cause.strip()}") from error
+        self._unwrap(schema)
         keys = workspace.rows(
             f"""SELECT key FROM (SELECT rowid AS n, unnest(json_keys(json)) AS key
             FROM {self.source}) GROUP BY key ORDER BY min(n), key LIMIT {COLUMNS + 1}"""
@@ -68,15 +67,25 @@ class JsonTable(Table):
         if not keys and workspace.rows(f"FROM {self.source} LIMIT 1"):
             raise InputError('it holds no valid JSON object such as {"item_id": "1"}')
 
-    def _unwrap(self) -> None:
+    def _tail(self) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(max(0, self.path.stat().st_size - BLOCK))
+            return file.read().rstrip()
+
+    def _unwrap(self, schema: Schema) -> None:
         """`{"items": [{...}, ...]}`, as an API answers, stands for its one list."""
         if self.workspace.row(f"SELECT count(*) FROM {self.source}") != (1,):
             return
-        lists = f"""SELECT value FROM (SELECT unnest(json_extract(json, '$.*')) AS value
-            FROM {self.source}) WHERE json_type(value, '$[0]') = 'OBJECT'"""
-        if self.workspace.row(f"SELECT count(*) FROM ({lists})") == (1,):
+        entries = f"{self.source}, json_each(json) AS entry"
+        scalars = self.workspace.rows(
+            f"SELECT key FROM {entries} WHERE type NOT IN ('ARRAY', 'OBJECT')"
+        )
+        if schema.fields_in([key for (key,) in scalars]).intersection(schema.required):
+            return  # one record that happens to hold a list
+        lists = f"{entries} WHERE json_type(value, '$[0]') = 'OBJECT'"
+        if self.workspace.row(f"SELECT count(*) FROM {lists}") == (1,):
             self.source = self.workspace.store(
-                f"SELECT unnest(json_extract(value, '$[*]')) AS json FROM ({lists})"
+                f"SELECT unnest(json_extract(value, '$[*]')) AS json FROM {lists}"
             )
             self.unit, self.facts["format"] = "record", "JSON"
 
@@ -96,9 +105,7 @@ class JsonTable(Table):
         if self.unit != "line" or not rows:
             return super().places(rows)
         with self.path.open("rb") as file:
-            filled = (number for number, line in enumerate(file, 1) if line.strip())
-            numbered = zip(range(rows[-1] + 1), filled, strict=False)
-            return [number for row, number in numbered if row in rows]
+            return picked((n for n, line in enumerate(file, 1) if line.strip()), rows)
 
 
 class ParquetTable(Table):

@@ -3,6 +3,7 @@
 import glob
 import itertools
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -83,9 +84,9 @@ def blaming(name: str) -> Iterator[None]:
         raise TastemapError(
             f"{name}: ran out of working space; set TMPDIR to a folder with more room"
         ) from error
-    except (duckdb.InvalidInputException, duckdb.IOException, duckdb.DataError) as error:
-        cause = str(error).splitlines()[0].partition("Error: ")[2]
-        raise InputError(f"{name}: cannot be read: {cause}") from error
+    except duckdb.Error as error:
+        cause = re.sub(r"^[\w ]*Error: | ?[\"'][^\"']*tastemap-[^\"']*[\"']", "", str(error))
+        raise InputError(f"{name}: cannot be read: {cause.splitlines()[0]}") from error
     except OSError as error:
         raise InputError(f"{name}: {error.strerror or error}") from error
 
