@@ -19,6 +19,9 @@ class Config(BaseSettings):
     retrain_cron: str = "0 * * * *"
     timezone: ZoneInfo = ZoneInfo("UTC")
     keep_models: int = Field(5, ge=1)
+    keep_logs_days: float = Field(30, gt=0, le=10_000)
+    conversion_window_days: float = Field(7, gt=0, le=10_000)
+    public_lists_per_hour: int = Field(100_000, ge=1)  # tracked for the read key, by each worker
     dask_scheduler: str | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 

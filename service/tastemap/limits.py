@@ -21,6 +21,11 @@ FILTER_VALUES = 10_000
 GROUP_USERS = 100
 DIMENSIONS = 1_024
 CLUSTERS = 10_000
+VARIANTS = 10  # each one's model is held in memory
+CONVERSION_VALUE = 1e12
+
+PUBLIC_PLACEMENTS = 200  # past this, only the API key can name a new one
+PUBLIC_POSITIONS = 500  # how far down a list the read key can track
 
 UNPACKED_BYTES = 50 * 2**30  # per archive; MovieLens 32M unpacks to under 1 GiB
 UNPACKED_RATIO = 500  # text packs about 5 to 20 times; a bomb packs 1,000 times

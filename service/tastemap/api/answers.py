@@ -1,7 +1,8 @@
 """Pre-serialised answers, and the steps that every list shares."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
 
 import orjson
 from fastapi import Request, Response
@@ -10,9 +11,13 @@ from starlette.concurrency import run_in_threadpool
 from tastemap.api.access import require_api_key
 from tastemap.api.parameters import FilterOptions, ListOptions
 from tastemap.api.service import service_of
+from tastemap.api.treatment import Rank, Treatment, treatment_for
 from tastemap.ranking.describe import describe_list
-from tastemap.ranking.lists import ListQuery, Ranked
+from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.recommender import Recommender
+
+Result = TypeVar("Result")
+Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 # Past any of these a list takes milliseconds, so it moves to a thread and others go ahead.
 QUICK_DEPTH = 300
@@ -54,28 +59,50 @@ async def query_for(
 async def list_answer(
     request: Request,
     options: ListOptions,
-    rank: Callable[[Recommender, ListQuery], Ranked],
+    rank: Rank,
     *,
     history_length: int | None = None,
     scans_ratings: bool = False,
+    treatment: Treatment | None = None,
 ) -> Response:
-    """`history_length` is None for a list that is the same for everyone."""
+    """`history_length` is None for a list that is the same for everyone.
+
+    A personal list brings its `treatment`, which the defaults and the reranker then act through.
+    """
     service = service_of(request)
     recommender = await service.recommender()
     query = await query_for(request, recommender, options)
-
-    def answer() -> Response:
-        return json_answer(describe_list(recommender, rank(recommender, query), options.fields))
-
+    if treatment and (diversity := treatment.setting(options, "diversity")) != query.diversity:
+        query = query._replace(diversity=diversity)
     if scans_ratings:
-        response = await service.scanning(answer)
+        run: Runner = service.scanning
     elif (
         query.offset + query.limit > QUICK_DEPTH
         or (history_length or 0) > QUICK_HISTORY
         or (history_length is not None and len(recommender.catalogue) > QUICK_CATALOGUE)
     ):
-        response = await run_in_threadpool(answer)
+        run = run_in_threadpool
     else:
-        response = answer()
-    shared = history_length is None and options.user_id is None
-    return cacheable(request, recommender, response) if shared else response
+        run = _at_once
+
+    if options.placement is None:
+        response = await run(
+            lambda: json_answer(
+                describe_list(recommender, rank(recommender, query), options.fields)
+            )
+        )
+        shared = history_length is None and options.user_id is None
+        return cacheable(request, recommender, response) if shared else response
+
+    learns = treatment is not None and not scans_ratings
+    treatment = treatment or treatment_for(service.live.policy, options)
+    tracked = await service.tracker.admit(request, options.placement, query.offset + query.limit)
+    shown = await run(lambda: treatment.show(options, rank, recommender, query, learns=learns))
+    if tracked:
+        list_id = await service.tracker.record(options.placement, query.offset, treatment, shown)
+        shown.document["list_id"] = list_id
+    return json_answer(shown.document)
+
+
+async def _at_once(work: Callable[[], Result]) -> Result:
+    return work()

@@ -13,11 +13,35 @@ from tastemap import limits
 from tastemap.api import problems
 from tastemap.api.access import Access
 from tastemap.api.gate import Gate
-from tastemap.api.routes import clusters, health, items, lists, models, ratings, trainings, users
+from tastemap.api.routes import (
+    clusters,
+    engagement,
+    events,
+    experiments,
+    health,
+    items,
+    lists,
+    models,
+    ratings,
+    trainings,
+    users,
+)
 from tastemap.api.service import Service
 from tastemap.config import Config
 
-RESOURCES = (lists, ratings, users, items, clusters, models, trainings, health)
+RESOURCES = (
+    lists,
+    ratings,
+    users,
+    items,
+    clusters,
+    models,
+    trainings,
+    events,
+    engagement,
+    experiments,
+    health,
+)
 DESCRIPTION = """Ratings in; similar items, similar people and personal lists out.
 
 Every list also filters by attribute, as `attr.NAME=value`. Errors are RFC 9457 problem documents.

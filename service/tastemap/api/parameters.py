@@ -13,6 +13,7 @@ from tastemap import limits
 from tastemap.api.problems import describe_faults
 from tastemap.errors import InputError
 from tastemap.ranking.catalogue import Filters
+from tastemap.ranking.experiments import Method
 from tastemap.ranking.lists import ListQuery, Seen
 from tastemap.records import Id, Label, Year
 
@@ -43,6 +44,7 @@ register_url_convertor("id", IdConvertor())
 
 ItemId = Annotated[str, Path(description="Percent-encoded", examples=["1"])]
 UserId = Annotated[str, Path(description="Percent-encoded", examples=["simulated-1"])]
+VisitorId = Annotated[str, Path(description="Percent-encoded", examples=["7f3a5c18"])]
 Number = Annotated[int, Path(ge=0, lt=2**31, examples=[1])]
 
 ItemField = Literal["title", "genres", "year", "description", "attributes", "cluster_id", "hidden"]
@@ -135,7 +137,7 @@ class FilterOptions(PageOptions):
             tuple(self.candidate) if "candidate" in self.model_fields_set else None,
         )
         own = {name: value for name, value in self if name in ListQuery._fields}
-        return ListQuery(**own)._replace(filters=filters, exclude=tuple(self.exclude))
+        return ListQuery(**own)._replace(filters=filters, exclude=tuple(self.exclude), rerank=None)
 
 
 class SearchOptions(FilterOptions):
@@ -145,6 +147,8 @@ class SearchOptions(FilterOptions):
 
 class ListOptions(FilterOptions):
     fields: Annotated[list[ItemField], BeforeValidator(_split_commas)] = _many("More of each item")
+    placement: Label | None = Field(None, description="Where it is shown. The list is then tracked")
+    visitor_id: Id | None = Field(None, description="Who sees a tracked list, if not a user")
 
 
 class SimilarOptions(ListOptions):
@@ -156,7 +160,8 @@ class TrendingOptions(ListOptions):
 
 
 class PersonalOptions(ListOptions):
-    method: Literal["auto", "neighbours"] = "auto"
+    method: Method = "auto"
+    rerank: bool = Field(True, description="Let what clicks have taught reorder a tracked list")
     explain: bool = Field(False, description="Add the ratings that count most for each item")
     diversity: float = Field(0, ge=0, le=1, description="Spread the list over clusters")
     seen: Seen = Field("exclude", description="What to do with items already rated")

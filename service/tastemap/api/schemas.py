@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from tastemap.learning.settings import Recipe
 from tastemap.ranking.lists import Source
@@ -67,6 +67,8 @@ class ItemList(BaseModel):
     model_id: int | None
     source: Source
     list_id: str | None
+    variant: str | None = Field(None, description="Of a tracked list, in an experiment")
+    reranked: bool = Field(False, description="Of a tracked list")
     items: list[ListedItem]
 
 

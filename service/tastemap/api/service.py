@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
 from tastemap.api.metrics import Metrics
+from tastemap.api.tracking import Tracker
 from tastemap.config import Config
 from tastemap.errors import TastemapError, UnavailableError
 from tastemap.jobs.live import Live
@@ -33,6 +34,7 @@ class Service:
         self.live = Live(self.database)
         self.people = People(self.database)
         self.history = history_reader(self.database)
+        self.tracker = Tracker(self.database, config)
         self.metrics = Metrics()
         self._scans = asyncio.Semaphore(1)
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
@@ -12,12 +12,13 @@ import numpy as np
 from sqlalchemy import Connection
 
 from tastemap.errors import ConflictError
+from tastemap.jobs.policy import Policy, load_policy
 from tastemap.learning.liking import fit_liking_curve
 from tastemap.learning.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import Floats
+from tastemap.records import Floats, Item
 from tastemap.store import models
 from tastemap.store.database import Database
 from tastemap.store.items import read_items
@@ -36,6 +37,7 @@ class Live:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.recommender = Recommender(Catalogue())
+        self.policy = Policy()
         self.versions = Versions(-1, -1, -1)
         self._lock = threading.Lock()
         self._counts: dict[int | None, Recounted[Floats]] = {}
@@ -49,20 +51,47 @@ class Live:
             return self.recommender
         with self._lock, self.database.snapshot() as connection:
             versions = read_versions(connection)
-            self.recommender = _with_item_changes(connection, self.recommender)
-            active = models.active_model(connection)
+            changed = list(
+                read_items(connection, after_revision=self.recommender.catalogue.revision)
+            )
+            if changed:
+                catalogue = self.recommender.catalogue.with_changes(changed)
+                self.recommender = _with_items(self.recommender, catalogue, changed)
+                self.policy = self._policy_with_items(changed)
             try:
-                if active and active["model_id"] != self.recommender.model_id:
-                    self.recommender = load_recommender(
-                        connection, active, self.recommender.catalogue
-                    )
-                    log.info("serving model", extra={"model_id": active["model_id"]})
+                if versions.models != self.versions.models:
+                    self._follow_models(connection)
             except ConflictError as error:
                 if not self.recommender.fitted:
                     raise
                 log.error("keeping the previous model: %s", error)
             self.versions = versions
             return self.recommender
+
+    def _policy_with_items(self, changed: Sequence[Item]) -> Policy:
+        active = self.recommender
+        on_trial = {
+            id_: active if id_ == active.model_id else _with_items(old, active.catalogue, changed)
+            for id_, old in self.policy.recommenders.items()
+        }
+        return replace(self.policy, recommenders=on_trial)
+
+    def _follow_models(self, connection: Connection) -> None:
+        loaded = {
+            each.model_id: each for each in [*self.policy.recommenders.values(), self.recommender]
+        }
+
+        def recommender_of(model_id: int) -> Recommender:
+            if model_id not in loaded:
+                model = models.read_model(connection, model_id)
+                loaded[model_id] = load_recommender(connection, model, self.recommender.catalogue)
+            return loaded[model_id]
+
+        active = models.active_model(connection)
+        if active and active["model_id"] != self.recommender.model_id:
+            self.recommender = recommender_of(active["model_id"])
+            log.info("serving model", extra={"model_id": active["model_id"]})
+        self.policy = load_policy(connection, recommender_of)
 
     def current(self) -> Recommender:
         """Up to date, and able to list popular items even before there is a model."""
@@ -117,10 +146,8 @@ def load_recommender(
     return Recommender(catalogue, fitted.with_items(edited), model["model_id"]).warmed()
 
 
-def _with_item_changes(connection: Connection, recommender: Recommender) -> Recommender:
-    changed = list(read_items(connection, after_revision=recommender.catalogue.revision))
-    if not changed:
-        return recommender
+def _with_items(
+    recommender: Recommender, catalogue: Catalogue, changed: Sequence[Item]
+) -> Recommender:
     fitted = recommender.fitted and recommender.fitted.with_items(changed)
-    catalogue = recommender.catalogue.with_changes(changed)
     return Recommender(catalogue, fitted, recommender.model_id).warmed()

@@ -10,7 +10,14 @@ from sqlalchemy import Connection, delete, insert, select, update
 from tastemap.errors import NO_MODEL, ConflictError, NotFoundError
 from tastemap.records import Floats, Ints
 from tastemap.store.database import Database
-from tastemap.store.schema import model_arrays, model_items, models, user_vectors, users
+from tastemap.store.schema import (
+    experiments,
+    model_arrays,
+    model_items,
+    models,
+    user_vectors,
+    users,
+)
 from tastemap.store.state import advance
 from tastemap.store.users import hold_off_erasure
 
@@ -71,12 +78,20 @@ def hold_back(connection: Connection, model_id: int, reason: str) -> None:
 
 
 def activate_model(database: Database, model_id: int) -> ModelRow:
-    """By hand, so the model is pinned: fits do not replace it until it is released."""
     with database.write() as connection:
         lock_models(connection)
-        _check_format(read_model(connection, model_id))
-        set_active(connection, model_id, pinned=True)
+        pin_model(connection, model_id)
         return read_model(connection, model_id)
+
+
+def pin_model(connection: Connection, model_id: int) -> None:
+    """Activation by hand: fits do not replace the model until it is released."""
+    check_usable(connection, model_id)
+    set_active(connection, model_id, pinned=True)
+
+
+def check_usable(connection: Connection, model_id: int) -> None:
+    _check_format(read_model(connection, model_id))
 
 
 def release_model(database: Database) -> ModelRow:
@@ -91,7 +106,12 @@ def prune_models(database: Database, keep: int) -> None:
         hold_off_erasure(database, connection, long=True)  # both delete user vectors
         lock_models(connection)
         newest = select(models.c.model_id).order_by(models.c.model_id.desc()).limit(keep)
-        connection.execute(delete(models).where(~models.c.active, models.c.model_id.not_in(newest)))
+        running = select(experiments.c.variants).where(experiments.c.ended_at.is_(None))
+        on_trial = [
+            v["model_id"] or 0 for variants in connection.scalars(running) for v in variants
+        ]
+        spare = models.c.model_id.not_in(newest) & models.c.model_id.not_in(on_trial)
+        connection.execute(delete(models).where(~models.c.active, spare))
 
 
 def list_models(connection: Connection) -> list[ModelRow]:

@@ -1,5 +1,7 @@
 """The tables. A test checks that the migrations produce exactly these."""
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -18,7 +20,7 @@ from sqlalchemy import (
 
 from tastemap.store.dialects import IdText, Json, Moment, Vector
 
-REVISION = "0001"  # named here so that opening a database need not load Alembic
+REVISION = "0002"  # named here so that opening a database need not load Alembic
 
 metadata = MetaData()
 
@@ -155,6 +157,97 @@ trainings = Table(
     Column("queued_at", Moment, nullable=False),
     Column("started_at", Moment),
     Column("finished_at", Moment),
+    sqlite_autoincrement=True,
+)
+
+placements = Table("placements", metadata, Column("placement", IdText, primary_key=True))
+
+# In the logs and their totals, 0 and "" stand for no model, no experiment and no variant.
+lists = Table(
+    "lists",
+    metadata,
+    Column("list_id", IdText, primary_key=True),  # sorts by time
+    Column("day", IdText, nullable=False),
+    Column("placement", IdText, nullable=False),
+    Column("model_id", Integer, nullable=False),
+    Column("experiment_id", Integer, nullable=False),
+    Column("variant", IdText, nullable=False),
+    Column("viewer", LargeBinary, index=True),  # see store.tracking.Viewer
+    Column("first_position", Integer, nullable=False),
+    Column("length", Integer, nullable=False),
+    Column("item_keys", LargeBinary, nullable=False),
+    Column("model_keys", LargeBinary),  # the model's own order, for the reranker to learn from
+    Column("model_scores", LargeBinary),
+    Index(
+        "ix_lists_experiment",
+        "experiment_id",
+        postgresql_where=text("experiment_id > 0"),
+        sqlite_where=text("experiment_id > 0"),
+    ),
+)
+
+clicks = Table(
+    "clicks",
+    metadata,
+    Column("list_id", ForeignKey("lists.list_id", ondelete="CASCADE"), primary_key=True),
+    Column("item_key", Integer, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("clicked_at", Moment, nullable=False),
+    Column("converted", Boolean, nullable=False),
+    Column("value", Double, nullable=False),
+    Column("receipt", LargeBinary),  # a digest of the conversion's event_id
+)
+
+
+def _counts() -> list[Column[Any]]:
+    whole = [
+        Column(n, BigInteger, nullable=False) for n in ("impressions", "clicks", "conversions")
+    ]
+    return [*whole, Column("value", Double, nullable=False)]
+
+
+daily_totals = Table(
+    "daily_totals",
+    metadata,
+    Column("day", IdText, primary_key=True),
+    Column("placement", IdText, primary_key=True),
+    Column("model_id", Integer, primary_key=True),
+    Column("experiment_id", Integer, primary_key=True),
+    Column("variant", IdText, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    *_counts(),
+)
+
+viewer_totals = Table(
+    "viewer_totals",
+    metadata,
+    Column("experiment_id", Integer, primary_key=True),
+    Column("variant", IdText, primary_key=True),
+    Column("viewer", LargeBinary, primary_key=True, index=True),
+    *_counts(),
+)
+
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("experiment_id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("placement", IdText),
+    Column("metric", Text, nullable=False),
+    Column("variants", Json, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("ended_at", Moment),
+    Column("promoted", Text),
+    sqlite_autoincrement=True,
+)
+
+rerankers = Table(  # at most one row: the reranker that is switched on
+    "rerankers",
+    metadata,
+    Column("reranker_id", Integer, primary_key=True),
+    Column("created_at", Moment, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("arrays", LargeBinary, nullable=False),
     sqlite_autoincrement=True,
 )
 

@@ -31,6 +31,11 @@ def read_note(connection: Connection, name: str) -> Any:
     return connection.scalar(select(notes.c.value).where(notes.c.name == name))
 
 
+def read_secret(connection: Connection) -> bytes:
+    """This database's key for digests of ids."""
+    return bytes.fromhex(read_note(connection, "secret"))
+
+
 def write_note(database: Database, connection: Connection, name: str, value: object) -> None:
     """None removes the note."""
     if value is None:

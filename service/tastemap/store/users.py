@@ -10,9 +10,11 @@ from sqlalchemy import Connection, bindparam, delete, select
 
 from tastemap.records import NO_TIME, to_microseconds
 from tastemap.store.database import Database
+from tastemap.store.engagement import erase_viewer
 from tastemap.store.keys import find_keys
 from tastemap.store.schema import erasures, ratings, users
-from tastemap.store.state import advance, read_note
+from tastemap.store.state import advance, read_secret
+from tastemap.store.tracking import Viewer
 
 
 def hold_off_erasure(database: Database, connection: Connection, *, long: bool = False) -> None:
@@ -25,10 +27,11 @@ def hold_off_erasure(database: Database, connection: Connection, *, long: bool =
 
 
 def erase_user(database: Database, user_id: str, now: datetime) -> None:
-    """Every table but `ratings` follows by ON DELETE CASCADE."""
+    """Every table but `ratings` and the logs follows by ON DELETE CASCADE."""
     with database.write() as connection:
         database.dialect.lock(connection, "long writes")
         database.dialect.lock(connection, "short writes")
+        erase_viewer(database, connection, Viewer("user", user_id))
         [digest] = _digests(connection, [user_id])
         insert = database.dialect.insert(erasures).values(digest=digest, erased_at=now)
         connection.execute(
@@ -40,6 +43,11 @@ def erase_user(database: Database, user_id: str, now: datetime) -> None:
             advance(connection, "ratings")
 
 
+def erase_visitor(database: Database, visitor_id: str) -> None:
+    with database.write() as connection:
+        erase_viewer(database, connection, Viewer("visitor", visitor_id))
+
+
 def erasure_times(connection: Connection, user_ids: Sequence[str]) -> NDArray[np.int64]:
     """When each user was last erased, in microseconds; NO_TIME for never."""
     erased = {digest: to_microseconds(at) for digest, at in connection.execute(select(erasures))}
@@ -49,7 +57,7 @@ def erasure_times(connection: Connection, user_ids: Sequence[str]) -> NDArray[np
 
 
 def _digests(connection: Connection, user_ids: Sequence[str]) -> list[bytes]:
-    secret = bytes.fromhex(read_note(connection, "secret"))
+    secret = read_secret(connection)
     return [hmac.digest(secret, user_id.encode(), "sha256") for user_id in user_ids]
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from tastemap import limits
-from tastemap.api.access import require_api_key
+from tastemap.api.access import has_api_key, require_api_key
 from tastemap.api.answers import list_answer
 from tastemap.api.parameters import (
     ItemId,
@@ -20,6 +20,7 @@ from tastemap.api.parameters import (
 )
 from tastemap.api.schemas import ItemList
 from tastemap.api.service import service_of
+from tastemap.api.treatment import treatment_for
 from tastemap.errors import InputError
 from tastemap.jobs.posted import VisitorRating, visitor_history
 from tastemap.ranking.lists import ListQuery, Ranked
@@ -65,7 +66,7 @@ async def visitor_or_group_recommendations(
     request: Request,
     audience: Annotated[Audience, Body(examples=[{"ratings": [{"item_id": "1", "rating": 5}]}])],
 ) -> Response:
-    """For a visitor with no account, or for a group. Nothing is stored."""
+    """For a visitor with no account, or for a group. The ratings are not stored."""
     service = service_of(request)
     in_body = audience.model_dump(exclude_unset=True, exclude={"ratings", "user_ids"})
     options = PersonalOptions(
@@ -89,13 +90,15 @@ async def visitor_or_group_recommendations(
         options,
         lambda recommender, query: recommender.recommend_to_group(histories, query),
         history_length=sum(len(history.items) for history in histories) * len(histories),
+        treatment=treatment_for(service.live.policy, options),
     )
 
 
 async def _personal(
     request: Request, options: PersonalOptions, history: History, user_id: str | None
 ) -> Response:
-    textbook = options.method == "neighbours"
+    treatment = treatment_for(service_of(request).live.policy, options, user_id)
+    textbook = treatment.setting(options, "method") == "neighbours" and has_api_key(request)
 
     def rank(recommender: Recommender, query: ListQuery) -> Ranked:
         if textbook:
@@ -103,8 +106,14 @@ async def _personal(
             return people.recommend_by_neighbours(recommender, user_id, history, query)
         return recommender.recommend(history, query)
 
-    length = len(history.items)
-    return await list_answer(request, options, rank, history_length=length, scans_ratings=textbook)
+    return await list_answer(
+        request,
+        options,
+        rank,
+        history_length=len(history.items),
+        scans_ratings=textbook,
+        treatment=treatment,
+    )
 
 
 @router.get("/popular", response_model=ItemList, openapi_extra=ListOptions.documented())

@@ -1,0 +1,47 @@
+from datetime import date
+from typing import Any
+
+from fastapi import APIRouter, Request
+from pydantic import Field
+
+from tastemap.api.feedback_schemas import Engagement, RerankerStatus
+from tastemap.api.parameters import QueryOptions, VisitorId
+from tastemap.api.service import ServiceDep
+from tastemap.jobs.engagement import By, engagement_rows
+from tastemap.records import Label
+from tastemap.store.engagement import Scope
+from tastemap.store.rerankers import reranker_status
+from tastemap.store.users import erase_visitor
+
+router = APIRouter(prefix="/v1", tags=["engagement"])
+
+
+class EngagementOptions(QueryOptions):
+    by: By = "placement"
+    placement: Label | None = Field(None, description="Only this placement")
+    experiment_id: int | None = Field(None, ge=1, lt=2**31, description="Only this experiment")
+    since: date | None = Field(None, description="The first day to count")
+    until: date | None = Field(None, description="The last day to count")
+
+
+@router.get("/engagement", response_model=Engagement, openapi_extra=EngagementOptions.documented())
+def engagement(request: Request, service: ServiceDep) -> Any:
+    """CTR (clicked over shown items) and CVR (converted over clicked), with 95% intervals."""
+    options = EngagementOptions.of(request)
+    scope = Scope(**options.model_dump(exclude={"by"}))
+    return {"rows": engagement_rows(service.database, options.by, scope)}
+
+
+@router.get("/reranker", response_model=RerankerStatus)
+def reranker(service: ServiceDep) -> Any:
+    """Whether clicks have taught a better order for tracked personal lists."""
+    with service.database.snapshot() as connection:
+        status = reranker_status(connection)
+    service.show_write()  # whoever sees it switched on gets its lists
+    return status
+
+
+@router.delete("/visitors/{visitor_id:id}", status_code=204)
+def erase(service: ServiceDep, visitor_id: VisitorId) -> None:
+    """Remove a logged-out visitor's lists and clicks. Anonymous totals stay."""
+    erase_visitor(service.database, visitor_id)

@@ -1,0 +1,62 @@
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal, Self
+
+from fastapi import APIRouter, Body, Request
+from pydantic import BaseModel, ConfigDict, Field, Strict, model_validator
+
+from tastemap import limits
+from tastemap.api.access import require_api_key
+from tastemap.api.feedback_schemas import EventsWritten
+from tastemap.api.service import ServiceDep
+from tastemap.records import Id
+from tastemap.store.events import Event, record_events
+from tastemap.store.tracking import Viewer
+
+router = APIRouter(prefix="/v1/events", tags=["engagement"])
+
+_EXAMPLE = [
+    {"list_id": "019de52c1a005f0c9b1e4d7a83c26e91b0d47f3a5c18", "item_id": "4", "type": "click"},
+    {"user_id": "simulated-1", "item_id": "4", "type": "conversion", "value": 9.99},
+]
+
+
+class PostedEvent(BaseModel):
+    """A conversion may name a user or visitor instead of a list: their last click is credited."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    type: Literal["click", "conversion"]
+    item_id: Id
+    list_id: Id | None = None
+    user_id: Id | None = None
+    visitor_id: Id | None = None
+    value: Annotated[float, Strict(), Field(ge=0, le=limits.CONVERSION_VALUE)] | None = None
+    event_id: Id | None = Field(None, description="Such as an order's number, to tell a retry")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.type == "click" and not self.list_id:
+            raise ValueError("a click needs a list_id")
+        if self.type == "click" and self.value:
+            raise ValueError("only a conversion has a value")
+        if not (self.list_id or self.user_id or self.visitor_id):
+            raise ValueError("a conversion needs a list_id, a user_id or a visitor_id")
+        return self
+
+    def event(self) -> Event:
+        about = self.list_id or Viewer.of(self.user_id, self.visitor_id)
+        assert about
+        return Event(about, self.item_id, self.type == "conversion", self.value or 0, self.event_id)
+
+
+@router.post("", response_model=EventsWritten)
+def add_events(
+    request: Request,
+    service: ServiceDep,
+    rows: Annotated[list[PostedEvent], Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])],
+) -> Any:
+    """Report clicks and conversions on tracked lists, all or none. Retrying is safe."""
+    if any(row.user_id for row in rows):
+        require_api_key(request, "`user_id`")
+    window = timedelta(service.config.conversion_window_days)
+    return record_events(service.database, [row.event() for row in rows], datetime.now(UTC), window)

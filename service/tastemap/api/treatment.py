@@ -1,0 +1,67 @@
+"""How a list is made for its viewer: their variant, the defaults, and the reranker."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from tastemap.api.parameters import ListOptions
+from tastemap.jobs.policy import Policy
+from tastemap.ranking.describe import Document, describe_list
+from tastemap.ranking.experiments import Variant
+from tastemap.ranking.lists import RERANKED, ListQuery, Ranked
+from tastemap.ranking.recommender import Recommender
+from tastemap.records import Floats, Ints
+from tastemap.store.tracking import Viewer
+
+Rank = Callable[[Recommender, ListQuery], Ranked]
+Order = tuple[Ints, Floats]  # keys and scores, best first
+
+
+class Shown(NamedTuple):
+    document: Document
+    keys: Ints
+    model_order: Order | None  # for lists that the reranker can learn from
+
+
+class Treatment(NamedTuple):
+    policy: Policy
+    viewer: Viewer | None = None
+    experiment_id: int = 0
+    variant: Variant | None = None
+
+    def setting(self, options: ListOptions, name: str) -> Any:
+        """The request's own choice, or else its variant's, or else the default."""
+        if name in options.model_fields_set:
+            return getattr(options, name)
+        chosen = getattr(self.variant, name, None)
+        return self.policy.defaults[name] if chosen is None else chosen
+
+    def show(
+        self,
+        options: ListOptions,
+        rank: Rank,
+        active: Recommender,
+        query: ListQuery,
+        *,
+        learns: bool,
+    ) -> Shown:
+        """A tracked list. Where it `learns`, the reranker has its say, and will see the clicks."""
+        variant, order = self.variant, None
+        recommender = (
+            self.policy.recommenders[variant.model_id] if variant and variant.model_id else active
+        )
+        ranked = rank(recommender, query)
+        if learns and query.offset == 0:
+            order = ranked.keys[:RERANKED], ranked.scores[:RERANKED]
+        document = describe_list(recommender, ranked, options.fields)
+        document |= {"variant": variant and variant.name, "reranked": False}
+        return Shown(document, ranked.keys, order)
+
+
+def treatment_for(policy: Policy, options: ListOptions, user_id: str | None = None) -> Treatment:
+    if options.placement is None:
+        return Treatment(policy)
+    viewer = Viewer.of(user_id or options.user_id, options.visitor_id)
+    experiment = policy.experiment_at(options.placement)
+    if not (viewer and experiment and experiment.admits(options.model_fields_set)):
+        return Treatment(policy, viewer)
+    return Treatment(policy, viewer, experiment.experiment_id, experiment.variant_for(*viewer))
