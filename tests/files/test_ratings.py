@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tastemap.errors import InputError
-from tastemap.files import ratings
+from tastemap.files import ratings, workspace
 from tastemap.files.options import ReadOptions
 from tastemap.files.ratings import read_pairs, read_ratings
 from tests.files.reading import ratings_in, saved
@@ -191,6 +191,14 @@ def test_a_value_wins_then_the_latest_time_then_the_last_row(rows, split, batch_
         first = saved(Path(folder), HEADER + "".join(lines[:split]), "z.csv")
         second = saved(Path(folder), HEADER + "".join(lines[split:]), "a.csv")
         assert ratings_in(first, second) == [best[pair] for pair in sorted(best)]
+
+
+def test_files_larger_than_the_memory_limit_are_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(workspace, "MEMORY_LIMIT", "120MB")
+    monkeypatch.setattr(workspace, "THREADS", 1)
+    rows = "".join(f"user-number-{n % 1000},item-number-{n // 1000},3\n" for n in range(750_000))
+    with read_ratings([saved(tmp_path, rows)] * 2) as source:
+        assert sum(batch.values.sum() for batch in source.batches()) == 3 * 750_000
 
 
 def test_ids_lose_a_point_only_when_the_whole_column_has_one(tmp_path):

@@ -69,20 +69,22 @@ def gather_ratings(
     files: Sequence[Unpacked], workspace: Workspace, options: ReadOptions
 ) -> RatingFiles:
     checked = _check(files, RATINGS, workspace, options)
-    rows = " UNION ALL ".join(
-        f"SELECT * REPLACE (position + {number << 40} AS position) FROM ({file.query})"
-        for number, file in enumerate(checked)
-    )
     with blaming(files[0].name):
         users, user_ids = _numbered("user_id", checked, workspace)
         items, item_ids = _numbered("item_id", checked, workspace)
-        ordered = workspace.db.sql(
-            f"""SELECT (users.number << 32) + items.number AS pair,
-                coalesce(rating, 'NaN'), coalesce(rated_at, {NO_TIME})::BIGINT, position
-            FROM ({rows}) JOIN {users} AS users USING (user_id)
-                JOIN {items} AS items USING (item_id)
-            ORDER BY pair"""
+        rows, *more_rows = (
+            f"""SELECT (users.number << 32) + items.number AS pair, coalesce(rating, 'NaN'),
+                coalesce(rated_at, {NO_TIME})::BIGINT, position + {number << 40}::BIGINT
+            FROM ({file.query}) JOIN {users} AS users USING (user_id)
+                JOIN {items} AS items USING (item_id)"""
+            for number, file in enumerate(checked)
         )
+        if more_rows:  # one table, because DuckDB runs out of memory sorting a large UNION
+            table = workspace.store(rows)
+            for query in more_rows:
+                workspace.db.execute(f"INSERT INTO {table} {query}")
+            rows = f"FROM {table}"
+        ordered = workspace.db.sql(f"{rows} ORDER BY pair")
         blocks = (
             [column.to_numpy() for column in batch.columns]
             for batch in ordered.to_arrow_reader(BATCH_ROWS)

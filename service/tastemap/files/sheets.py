@@ -32,7 +32,7 @@ class SheetTable(DelimitedTable):
     def __init__(
         self, name: str, path: Path, schema: Schema, workspace: Workspace, options: ReadOptions
     ) -> None:
-        options = replace(options, delimiter=",", decimal=options.decimal or ".")
+        options = replace(options, delimiter=",")
         sheets = _sheets_as_text(path, options.sheet, workspace)
         named = {
             title: file

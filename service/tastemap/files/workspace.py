@@ -80,9 +80,12 @@ def blaming(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
     except duckdb.OutOfMemoryException as error:
         raise TastemapError(
-            f"{name}: ran out of working space; set TMPDIR to a folder with more room"
+            f"{name}: ran out of memory or temporary space; split the file, or set TMPDIR to a "
+            "folder with more room"
         ) from error
     except duckdb.Error as error:
         cause = re.sub(r"^[\w ]*Error: | ?[\"'][^\"']*tastemap-[^\"']*[\"']", "", str(error))
