@@ -26,8 +26,9 @@ SWITCH_SECONDS = 0.0005  # Python's 5 ms would let a busy thread hold up each of
 
 def application(config: Config) -> ASGIApp:
     from tastemap.api.app import create_app
+    from tastemap.dashboard.routes import router
 
-    return create_app(config)
+    return create_app(config, [router])
 
 
 def worker_app() -> ASGIApp:

@@ -1,8 +1,8 @@
-"""The training job: load, choose, fit, check, publish."""
+"""The training job: load, choose, fit, check, draw, publish."""
 
 import logging
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -18,6 +18,7 @@ from tastemap.jobs.fitting import (
     settings_for,
     with_content,
 )
+from tastemap.learning.layout import lay_out
 from tastemap.learning.validation import fit_and_validate, why_broken
 from tastemap.ranking.fitted import Fitted
 from tastemap.records import Progress, no_progress
@@ -63,9 +64,17 @@ def _run(database: Database, training: TrainingRow, progress: Progress) -> Model
     fitted = with_content(model, data.catalogue)
     if not all(np.isfinite(array).all() for array in fitted.to_arrays().values()):
         raise ConflictError("The fit produced a number that is not finite, so it was discarded.")
+    progress("Drawing the map", 0.88)
+    fitted = _with_layout(fitted)
     progress("Publishing", 0.9)
     choices = {"options": options, "settings": asdict(settings), "settings_ratings": chosen_on}
     return _publish(database, training, _new_model(fitted, data, choices | {"scores": scores}))
+
+
+def _with_layout(fitted: Fitted) -> Fitted:
+    keys, vectors = fitted.item_map.keys, fitted.item_map.vectors
+    layout = lay_out(keys, fitted.item_map.cluster_ids[keys], vectors, fitted.model.centroids)
+    return replace(fitted, extras={**fitted.extras, **layout.to_arrays()})
 
 
 def _new_model(fitted: Fitted, data: TrainingData, more: ModelRow) -> NewModel:

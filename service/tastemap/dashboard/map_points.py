@@ -1,0 +1,41 @@
+"""The map as the page draws it: a column per field, most popular item first."""
+
+import numpy as np
+
+from tastemap.learning.layout import Layout
+from tastemap.ranking.describe import Document, describe_clusters
+from tastemap.ranking.recommender import Recommender
+from tastemap.records import Ints
+
+SHOWN_ITEMS = 50_000
+TITLES_PER_CLUSTER = 3
+
+
+def describe_map(recommender: Recommender) -> Document:
+    keys = np.flatnonzero(recommender.catalogue.listed & (recommender.cluster_ids >= 0))
+    shown = keys[np.argsort(-recommender.popularity[keys], kind="stable")[:SHOWN_ITEMS]]
+    return {
+        "model_id": recommender.model_id,
+        "total": len(keys),
+        "clusters": describe_clusters(recommender, TITLES_PER_CLUSTER),
+        "points": describe_points(recommender, shown),
+    }
+
+
+def describe_points(recommender: Recommender, keys: Ints) -> Document:
+    """Those of `keys` that have a place on the map."""
+    fitted = recommender.require_fitted()
+    item_map, keys = fitted.item_map, keys[recommender.cluster_ids[keys] >= 0]
+    positions = Layout.from_arrays(fitted.extras).locate(
+        item_map.keys, item_map.cluster_ids[item_map.keys], item_map.vectors, item_map.rows(keys)
+    )
+    x, y = np.ascontiguousarray(positions.T).round(2)
+    items = [recommender.catalogue.items[key] for key in keys.tolist()]
+    return {
+        "item_id": [item.item_id for item in items],
+        "title": [item.title for item in items],
+        "cluster_id": recommender.cluster_ids[keys],
+        "ratings": np.append(fitted.model.counts, 0).take(keys, mode="clip"),
+        "x": x,
+        "y": y,
+    }

@@ -1,0 +1,65 @@
+"""What the views need beyond `/v1`. All of it takes the API key, and none of it is public API."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from tastemap.api.answers import cacheable, json_answer
+from tastemap.api.service import ServiceDep
+from tastemap.dashboard import pages, uploads
+from tastemap.dashboard.map_points import describe_map, describe_points
+from tastemap.dashboard.spreads import describe_spreads
+from tastemap.jobs.tuning_report import latest_report, tuning_figure
+from tastemap.records import Id
+from tastemap.store.census import example_user, take_census
+
+router = APIRouter(include_in_schema=False)
+router.include_router(pages.router)
+router.include_router(uploads.router)
+
+POINTS_ASKED = 100
+
+
+@router.get("/dashboard/status")
+def status(service: ServiceDep) -> Response:
+    """The first thing the page asks, and so the test of a key."""
+    with service.database.read() as connection:
+        user_id = example_user(connection)
+    recommender = service.live.refresh()
+    scale = recommender.fitted.model.scale if recommender.fitted else None
+    return json_answer({"model_id": recommender.model_id, "example_user": user_id, "scale": scale})
+
+
+@router.get("/dashboard/map")
+def whole_map(request: Request, service: ServiceDep) -> Response:
+    recommender = service.live.recommender
+    return cacheable(request, recommender, json_answer(describe_map(recommender)))
+
+
+@router.get("/dashboard/points")
+def some_points(
+    service: ServiceDep, item_id: Annotated[list[Id], Query(max_length=POINTS_ASKED)]
+) -> Response:
+    """For items that the whole map left out."""
+    recommender = service.live.recommender
+    return json_answer(describe_points(recommender, recommender.catalogue.keys(item_id)))
+
+
+@router.get("/dashboard/model")
+def model_details(service: ServiceDep) -> Response:
+    fitted = service.live.recommender.fitted
+    report = latest_report(service.database)
+    return json_answer(
+        {
+            "explained_variance": fitted.model.explained_variance.tolist() if fitted else [],
+            "tuning": report and tuning_figure(report),
+        }
+    )
+
+
+@router.get("/dashboard/data")
+def data(service: ServiceDep) -> Response:
+    with service.database.snapshot() as connection:
+        census = take_census(connection)
+    spreads = describe_spreads(census, service.live.recommender)
+    return json_answer(spreads | {"upload_bytes": uploads.UPLOAD_BYTES})

@@ -1,0 +1,52 @@
+// A search box for items, as an ARIA combobox.
+import { get, latestOnly, withQuery } from "./api.js";
+import { fill, h } from "./dom.js";
+import { itemName } from "./format.js";
+
+export function itemSearch(label, onPick) {
+  const list = h("ul", { id: "matches", role: "listbox", "aria-label": "Matches", hidden: true });
+  const input = h("input", {
+    type: "search", role: "combobox", placeholder: label, autocomplete: "off", maxlength: 200,
+    "aria-label": label, "aria-controls": list.id, "aria-expanded": "false",
+  });
+  const find = latestOnly(async (q) => (q ? (await get(withQuery("/v1/items", { q, limit: 8 }))).items : null));
+  let matches = [], active = 0, searching;
+
+  function offer(found) {
+    matches = found ?? [];
+    list.hidden = !found;
+    input.ariaExpanded = String(!list.hidden);
+    const option = (item, place) =>
+      h("li", { id: `match-${place}`, role: "option", onclick: () => pick(item) },
+        itemName(item), h("small.muted", item.genres.join(" · ")));
+    fill(list, matches.length ? matches.map(option) : h("li.muted", "Nothing matches."));
+    highlight(0);
+  }
+
+  function highlight(place) {
+    active = (place + matches.length) % matches.length;
+    for (const [n, option] of [...list.children].entries()) option.ariaSelected = String(n === active);
+    input.setAttribute("aria-activedescendant", matches.length ? `match-${active}` : "");
+  }
+
+  function pick(item) {
+    input.value = "";
+    input.oninput();
+    onPick(item);
+  }
+
+  input.oninput = input.onfocus = () => (searching = find(input.value.trim()).then(offer));
+  input.onblur = () => offer(null);
+  list.onmousedown = (event) => event.preventDefault(); // or the blur would close it before the click
+  input.onkeydown = async (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step) {
+      event.preventDefault();
+      highlight(active + step);
+    } else if (event.key === "Enter") {
+      await searching;
+      if (matches.length) pick(matches[active]);
+    }
+  };
+  return h("div.search", input, list);
+}
