@@ -42,8 +42,13 @@ class Batcher(Generic[Request, Answer]):
         while batch := [entry for entry in self._waiting if not entry[1].done()]:
             self._waiting = []
             try:
-                with explaining_outages():
-                    results = await self._run([request for request, _ in batch])
+                # Without a limit, one dead connection would hold up every later batch.
+                async with asyncio.timeout(TIMEOUT_SECONDS):
+                    with explaining_outages():
+                        results = await self._run([request for request, _ in batch])
+            except TimeoutError:
+                for _, answer in batch:
+                    _give_up(answer)
             except Exception as error:
                 for _, answer in batch:
                     if not answer.done():
