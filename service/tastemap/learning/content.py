@@ -8,13 +8,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from tastemap.learning.model import Model, unit_rows
+from tastemap.learning.model import Model
+from tastemap.learning.vectors import unit_rows
 from tastemap.records import Floats, Ints, Item
 
 SETTLED_RATINGS = 5  # from this many on, an item's vector comes from its ratings alone
+GUESS_RATINGS = 0.5  # until then, the guess from its text counts for this many ratings
 TEACHERS = 4_000  # the most rated items, whose vectors are the most reliable; bounds the solve
 VOCABULARY = 30_000
 RIDGE = 3.0
+# Guesses crowd the middle of the map. At full length they would be everyone's neighbours.
+GUESS_LENGTH, BLEND_LENGTH = 0.75, 0.95
 ANCHORS = 8
 PLACED_AT_ONCE = 2_000
 
@@ -53,25 +57,24 @@ class ContentModel:
 
     def place(self, items: Sequence[Item], model: Model) -> Placement:
         """Those of `items` that are short of ratings and have a known term."""
-        keys, vectors = [], []
+        found, guesses = [], []
         for item in items:
-            count = model.counts[item.key] if item.key < model.n_items else 0
-            if count >= SETTLED_RATINGS:
+            if item.key < model.n_items and model.counts[item.key] >= SETTLED_RATINGS:
                 continue
             if rows := [self._rows[term] for term in terms(item) if term in self._rows]:
                 weights = self.rarities[rows]
-                vector = weights @ self.coefficients[rows] / np.sqrt(weights @ weights)
-                vector += self.intercept
-                if length := np.sqrt(vector @ vector):
-                    vector *= (1 - count / SETTLED_RATINGS) / length
-                    if count:
-                        vector += model.vectors[item.key] * count / SETTLED_RATINGS
-                    keys.append(item.key)
-                    vectors.append(vector)
-        placed = unit_rows(np.array(vectors).reshape(len(keys), model.vectors.shape[1]))
+                found.append(item.key)
+                guesses.append(weights @ self.coefficients[rows] / np.sqrt(weights @ weights))
+        keys = np.array(found, np.int32)
+        guessed = unit_rows(np.reshape(guesses, (len(keys), len(self.intercept))) + self.intercept)
+        counts = (model.counts.take(keys, mode="clip") * (keys < model.n_items))[:, None]
+        placed = unit_rows(
+            GUESS_RATINGS * guessed + counts * model.vectors.take(keys, 0, mode="clip")
+        )
+        placed *= np.where(counts > 0, BLEND_LENGTH, GUESS_LENGTH)
         anchors = self.teachers[_nearest(placed, model.vectors[self.teachers], ANCHORS)]
         clusters = _nearest(placed, unit_rows(model.centroids), 1)[:, 0]
-        return Placement(np.array(keys, np.int32), placed, clusters, anchors)
+        return Placement(keys, placed, clusters, anchors)
 
 
 def terms(item: Item) -> list[str]:

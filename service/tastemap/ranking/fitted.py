@@ -13,6 +13,9 @@ from tastemap.learning.settings import Settings
 from tastemap.ranking.item_map import ItemMap
 from tastemap.records import Floats, History, Ints, Item, Mask
 
+# Anchors are proven items and a new one is not: at their full score, new items flood every list.
+BORROWED_SHARE = 0.4
+
 _TEXT_PARTS = {"content": ContentModel, "placement": Placement}
 
 
@@ -52,13 +55,13 @@ class Fitted:
         return History(history.items[placed], history.values[placed])
 
     def model_scores(self, history: History, size: int) -> Floats:
-        """A score per key up to `size`. An unrated item takes the mean of its anchors' scores."""
+        """A score per key up to `size`. An unrated item borrows from its anchors."""
         scores = self.model.item_scores(history)
         if size > len(scores):
             scores = np.concatenate([scores, np.zeros(size - len(scores), scores.dtype)])
         keys, anchors = self._borrowers
         if len(keys):
-            scores[keys] = scores[anchors].mean(axis=0)
+            scores[keys] = BORROWED_SHARE * scores[anchors].mean(axis=0)
         return scores
 
     def model_terms(self, history: History, items: Ints) -> Floats:
@@ -69,7 +72,8 @@ class Fitted:
         keys, anchors = self._borrowers
         for column in np.flatnonzero(np.isin(items, keys)):
             own_anchors = anchors[:, keys == items[column]].ravel()
-            terms[:, column] = self.model.contributions(history, own_anchors).mean(axis=1)
+            borrowed = self.model.contributions(history, own_anchors).mean(axis=1)
+            terms[:, column] = BORROWED_SHARE * borrowed
         return terms
 
     def content_scores(self, history: History, size: int) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 
 from tastemap.learning.content import SETTLED_RATINGS, Placement
 from tastemap.learning.model import Model
+from tastemap.learning.vectors import unit_rows
 from tastemap.ranking.catalogue import Eligible
 from tastemap.records import Floats, Ints
 
@@ -17,10 +18,11 @@ class ItemMap:
         self.euclidean = model.settings.recipe == "classic"
         size = max(model.n_items, int(placement.keys.max(initial=0)) + 1 if placement else 0)
         self.cluster_ids = np.pad(model.cluster_ids, (0, size - model.n_items), constant_values=-1)
-        self.from_content = np.zeros(size, bool)
+        self._guessed, self.from_content = np.zeros((2, size), bool)
         if placement:
             counts = np.pad(model.counts, (0, size - model.n_items))[placement.keys]
             self.cluster_ids[placement.keys] = placement.cluster_ids
+            self._guessed[placement.keys] = True
             self.from_content[placement.keys] = counts < SETTLED_RATINGS / 2
 
         on_map = np.flatnonzero(self.cluster_ids >= 0)
@@ -52,6 +54,8 @@ class ItemMap:
         An explicit `probes` is obeyed. Otherwise at least `needed` qualify, if that many exist.
         """
         target = self.vectors[self._rows[key]]
+        if self._guessed[key]:
+            target = unit_rows(target)
 
         def qualifying(keys: Ints, scores: Floats) -> tuple[Ints, Floats]:
             scores += eligible.penalties[keys]
