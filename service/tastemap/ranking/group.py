@@ -4,26 +4,35 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tastemap.learning.model import Model
+from tastemap.ranking.fitted import Fitted
 from tastemap.records import Floats, History
 
-HATED_SCORE = -0.2  # of the member's strongest score: close to what they rated low
+CLOSE_TO_DISLIKED = 0.15  # of the strongest pull that a member's dislikes have on any item
 VETO = 3  # more than the whole range of the other scores
 
 
-def group_scores(model: Model, members: Sequence[tuple[Floats, History]]) -> Floats:
+def group_scores(fitted: Fitted, members: Sequence[tuple[Floats, History]]) -> Floats:
     """The mean of the members' scores, each on the same scale, so that each counts the same.
 
-    Whatever one of them would hate sinks below everything else.
+    What one of them is predicted to rate low sinks below everything else, and what is close to
+    something that one of them did rate low sinks further.
     """
-    total = np.zeros(len(members[0][0]), np.float32)
-    hated = np.zeros(len(total), bool)
+    model, keys = fitted.model, np.arange(len(members[0][0]))
+    total = np.zeros(len(keys), np.float32)
+    predicted_low, near_disliked = np.zeros((2, len(keys)), bool)
     for scores, history in members:
-        unseen = np.delete(scores, history.items)
-        scores = np.clip(scores / (np.abs(unseen).max(initial=0) or 1), -1, 1)
-        total += scores
-        hated |= scores < HATED_SCORE
-        if model.scale and history.items.max() < model.n_items:
-            keys = np.arange(len(total))
-            hated |= model.liking(History(keys, model.predict(history, keys))) < 0
-    return total / len(members) - VETO * hated.astype(np.float32)
+        total += _scaled(scores, history)
+        rated = fitted.rated_part(history)
+        if model.scale:
+            predicted_low |= model.liking(History(keys, model.predict(rated, keys))) < 0
+        if (low := model.liking(rated) < 0).any():
+            against = fitted.model_scores(History(rated.items[low], rated.values[low]), len(keys))
+            near_disliked |= (scores < 0) & (_scaled(against, history) < -CLOSE_TO_DISLIKED)
+    vetoes = (predicted_low + 2 * near_disliked).astype(np.float32)
+    return total / len(members) - VETO * vetoes
+
+
+def _scaled(scores: Floats, history: History) -> Floats:
+    """Within −1 to 1, by the strongest score among unseen items."""
+    strongest = np.abs(np.delete(scores, history.items)).max(initial=0)
+    return np.asarray(np.clip(scores / (strongest or 1), -1, 1))

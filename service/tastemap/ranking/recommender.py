@@ -77,7 +77,7 @@ class Recommender:
             ranked = self.popular(query, seen)
         else:
             tastes = [(scores, used) for scores, _, used in members]
-            ranked = self.rank(group_scores(self.fitted.model, tastes), "model", query, seen)
+            ranked = self.rank(group_scores(self.fitted, tastes), "model", query, seen)
         if query.explain:
             rated = [used for _, source, used in members if source == "model"] or [NO_HISTORY]
             ranked.because = self._reasons(
