@@ -91,6 +91,15 @@ class Postgres:
         )
         self._history_connection: Any = None
 
+        @sql.event.listens_for(self.engine, "connect")
+        def configure(connection: Any, _: object) -> None:
+            # The keepalives free the locks of a client whose machine has vanished.
+            connection.execute(
+                f"SET lock_timeout = {round(patience_seconds * 1000)}; SET tcp_keepalives_idle = 10;"
+                "SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4"
+            )
+            connection.commit()
+
     def begin(self, connection: Connection, *, write: bool) -> None:
         """The driver has already begun."""
 
