@@ -78,7 +78,7 @@ def evaluate(
     progress("Reading ratings", 0)
     data = load_training_data(database)
     if test_file:
-        split, test = "file", _read_test(database, data, test_file, options)
+        split, test = "file", read_test(database, data, test_file, options)
         train = data.ratings[~np.isin(data.ratings.pairs(), test.pairs(), assume_unique=True)]
     else:
         split, held = _own_split(data.ratings)
@@ -188,7 +188,7 @@ def _own_split(ratings: Ratings) -> tuple[str, np.ndarray]:
     return "time" if by_time else "random", held & np.isin(ratings.users, tested)
 
 
-def _read_test(database: Database, data: TrainingData, path: Path, options: ReadOptions) -> Ratings:
+def read_test(database: Database, data: TrainingData, path: Path, options: ReadOptions) -> Ratings:
     """In the database's keys. Unknown ids get keys past the last, so their rows still count."""
 
     def keys(ids: Sequence[str], known: dict[str, int], first_spare: int) -> Ints:

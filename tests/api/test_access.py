@@ -1,0 +1,98 @@
+import httpx
+import pytest
+
+from tests.support.site import open_site
+
+READ_KEY = {"authorization": "Bearer public"}
+FOR_EVERYONE = {"/healthz", "/readyz"}
+FOR_READ_KEY = {
+    *("get /v1/items", "get /v1/items/1", "get /v1/items/1/similar", "get /v1/popular"),
+    *("get /v1/trending", "get /v1/clusters", "get /v1/clusters/1"),
+    *("post /v1/recommendations", "post /v1/events"),
+}
+
+
+class Ones(dict):
+    def __missing__(self, name):
+        return 1
+
+
+def routes(site):
+    paths = site.read("/openapi.json")["paths"]
+    return [
+        (m, path.format_map(Ones())) for path in paths.keys() - FOR_EVERYONE for m in paths[path]
+    ]
+
+
+@pytest.mark.parametrize("header", ["", "Bearer wrong", "Bearer", "secret", "Basic secret"])
+def test_every_route_refuses_a_missing_or_wrong_key(unchanging, header):
+    for method, path in routes(unchanging):
+        response = unchanging.request(method, path, headers={"authorization": header})
+        assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer"), path
+    for path in (*FOR_EVERYONE, "/docs"):
+        assert unchanging.get(path, headers={"authorization": header}).status_code == 200
+
+
+def test_the_read_key_opens_only_what_reveals_no_stored_user(unchanging):
+    allowed = {
+        f"{method} {path}"
+        for method, path in routes(unchanging)
+        if unchanging.request(method, path, headers=READ_KEY).status_code != 403
+    }
+    assert allowed == FOR_READ_KEY
+    for path in ("/v1/popular", "/v1/items/horror-01/similar", "/v1/items", "/v1/trending"):
+        assert unchanging.get(path, headers=READ_KEY).status_code == 200
+        assert unchanging.get(f"{path}?user_id=u0", headers=READ_KEY).status_code == 403
+    for body in ({"user_ids": ["u0"]}, {"user_id": "u0"}, {"method": "neighbours"}):
+        assert (
+            unchanging.post("/v1/recommendations", json=body, headers=READ_KEY).status_code == 403
+        )
+
+
+def test_the_read_key_does_not_see_hidden_items(database_url):
+    with open_site(database_url, api_key="secret", read_key="public") as site:
+        site.send_json("/v1/items", [{"item_id": "unreleased", "hidden": True}])
+        assert site.read("/v1/items/unreleased")["hidden"]
+        assert site.get("/v1/items/unreleased", headers=READ_KEY).status_code == 404
+        assert site.get("/v1/items?hidden=true", headers=READ_KEY).status_code == 403
+
+
+def test_with_no_key_only_loopback_names_are_served(site):
+    for host in ("localhost:8000", "127.0.0.1", "[::1]:8000"):
+        assert site.get("/v1/popular", headers={"host": host}).status_code == 200
+    for host in ("shop.example", "127.0.0.1.example", "localhost.example:80", "[bad"):
+        response = site.get("/v1/popular", headers={"host": host})
+        assert response.status_code == 403
+        assert "TASTEMAP_API_KEY" in response.json()["detail"]
+
+
+def test_pages_on_other_origins_get_nothing_and_write_nothing_unless_listed(database_url):
+    with open_site(database_url, cors_origins=("https://shop.example",)) as site:
+
+        def post(**headers):
+            return site.post("/v1/ratings", json=[{"user_id": 1, "item_id": 1}], headers=headers)
+
+        for headers in (
+            {"origin": "https://other.example"},
+            {"origin": "null"},
+            {"sec-fetch-site": "same-site"},
+        ):
+            response = post(**headers)
+            assert response.status_code == 403
+            assert "access-control-allow-origin" not in response.headers
+        assert site.ids("/v1/items") == []
+        assert post(origin=str(site.base_url)).status_code == 200
+        listed = post(origin="https://shop.example")
+        assert listed.headers["access-control-allow-origin"] == "https://shop.example"
+        asking = {"origin": "https://shop.example", "access-control-request-method": "POST"}
+        assert httpx.options(site.base_url.join("/v1/events"), headers=asking).status_code == 200
+
+
+def test_metrics_count_by_route_and_never_name_a_user(unchanging):
+    unchanging.read("/v1/users/u17/recommendations")
+    unchanging.read("/v1/users/u17/ratings")
+    text = unchanging.get("/metrics").text
+    assert 'route="/v1/users/{user_id}/recommendations",status="200"' in text
+    assert 'route="/v1/users/{user_id}/ratings",status="200"' in text
+    assert "tastemap_model_id 1.0" in text
+    assert "u17" not in text

@@ -1,0 +1,76 @@
+"""On a catalogue large enough that similar items are searched by cluster."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.planted import planted_ratings
+from tastemap.learning.fitting import fit_model
+from tastemap.learning.settings import Settings
+from tastemap.ranking.catalogue import Catalogue, Filters
+from tastemap.ranking.fitted import Fitted
+from tastemap.ranking.item_map import SCAN_ALL_ITEMS
+from tastemap.ranking.lists import ListQuery
+from tastemap.ranking.recommender import Recommender
+from tastemap.records import History, Item
+
+
+@pytest.fixture(scope="module")
+def recommender():
+    model = fit_model(planted_ratings(1500, 3200, 90_000, seed=0), Settings(dimensions=16))
+    assert np.count_nonzero(model.counts) > SCAN_ALL_ITEMS
+    items = [
+        Item(key, str(key), genres=[f"half-{key % 2}", f"rare-{key % 100}"], hidden=key % 37 == 0)
+        for key in np.flatnonzero(model.counts).tolist()
+        if key
+    ]
+    return Recommender(Catalogue().with_changes(items), Fitted(model))
+
+
+def test_default_probes_find_95_percent_of_the_exact_neighbours(recommender):
+    def neighbours(item_id, probes):
+        return set(recommender.similar(item_id, ListQuery(probes=probes)).keys)
+
+    ids = list(recommender.catalogue.key_of)[::7]
+    found = {
+        p: np.mean([len(neighbours(i, p) & neighbours(i, 10_000)) for i in ids]) / 10
+        for p in (1, None)
+    }
+    assert found[1] < 0.95 <= found[None]
+
+
+@settings(max_examples=40)
+@given(
+    genre=st.sampled_from([(), ("half-1",), ("rare-5",), ("none",)]),
+    limit=st.integers(150, 900),
+    kind=st.sampled_from(["similar", "personal", "diverse", "reranked"]),
+    which=st.integers(0, 2000),
+)
+def test_pages_join_into_one_full_sorted_list_whichever_clusters_its_items_are_in(
+    recommender, genre, limit, kind, which
+):
+    catalogue = recommender.catalogue
+    item = catalogue.item(list(catalogue.key_of)[which])
+    query = ListQuery(
+        filters=Filters(genre), exclude=("5", "6"), diversity=0.9 * (kind == "diverse")
+    )
+    if kind == "reranked":
+        query = query._replace(rerank=lambda keys, _: 1.0 + keys % 7)
+
+    def page(limit, offset):
+        asked = query._replace(limit=limit, offset=offset)
+        if kind == "similar":
+            return recommender.similar(item.item_id, asked)
+        return recommender.recommend(History(np.array([item.key]), np.array([5.0])), asked)
+
+    whole = page(10_000, 0)
+    pages = [page(10, 0), *(page(limit, offset) for offset in range(10, 3200, limit))]
+    assert np.concatenate([each.keys for each in pages]).tolist() == whole.keys.tolist()
+    assert np.all(np.diff(whole.scores) <= 0)
+    assert sorted(whole.keys) == [
+        other.key
+        for other in catalogue.items
+        if not (other.deleted or other.hidden or other.key in (item.key, 5, 6))
+        and set(genre) <= set(other.genres)
+    ]

@@ -1,0 +1,60 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import text
+
+from tastemap.errors import ConflictError, InputError, UnavailableError
+from tastemap.store import schema
+from tastemap.store.database import MIGRATIONS, Database, open_database
+
+
+def execute(database, statement):
+    with database.write() as connection:
+        connection.execute(text(statement))
+
+
+def test_the_migrations_produce_the_schema(database):
+    with database.read() as connection:
+        differences = compare_metadata(MigrationContext.configure(connection), schema.metadata)
+    if database.engine.name == "sqlite":  # which has no BRIN index
+        differences = [
+            each for each in differences if getattr(each[1], "name", "") != "ix_ratings_rated_at"
+        ]
+    assert differences == []
+    assert ScriptDirectory(str(MIGRATIONS)).get_heads() == [schema.REVISION]
+
+
+def test_an_unknown_schema_is_refused_even_by_migrate(database):
+    execute(database, "UPDATE alembic_version SET version_num = 'future'")
+    for upgrade in (False, True):
+        with pytest.raises(ConflictError, match="schema version future"):
+            database.prepare(upgrade=upgrade)
+
+
+def test_another_programs_tables_are_left_alone(database_url):
+    database = Database(database_url)
+    execute(database, "CREATE TABLE users (name text)")
+    with pytest.raises(ConflictError, match="a database of its own"):
+        database.prepare()
+
+
+def test_postgres_is_another_name_for_postgresql(postgres):
+    database = open_database(postgres.new_database().replace("postgresql:", "postgres:"))
+    assert database.engine.name == "postgresql"
+
+
+@pytest.mark.parametrize(
+    "url", ["mysql://host/db", "tastemap.db", "sqlite://", "postgresql://u:p@host:port/db"]
+)
+def test_a_url_of_another_kind_is_refused_with_an_example(url):
+    with pytest.raises(InputError, match="must look like"):
+        Database(url)
+
+
+def test_a_file_that_is_no_database_is_reported_and_kept(tmp_path):
+    path = tmp_path / "notes.db"
+    path.write_text("shopping list " * 100)
+    with pytest.raises(UnavailableError, match="not a database"):
+        open_database(f"sqlite:///{path}")
+    assert path.read_text() == "shopping list " * 100

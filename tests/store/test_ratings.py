@@ -1,0 +1,56 @@
+import random
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from tastemap.jobs.posted import PostedRatings
+from tastemap.records import to_microseconds
+from tastemap.store import ratings
+from tastemap.store.items import read_items
+from tastemap.store.rating_writes import write_ratings
+from tastemap.store.users import user_ids
+
+NOW = datetime(2024, 6, 1, tzinfo=UTC)
+
+
+def random_row(chance):
+    return {
+        "user_id": str(chance.randrange(1500)),
+        "item_id": str(chance.randrange(4)),
+        "rating": chance.choice([None, 1.1, 2.0, -7.25]),
+        "rated_at": datetime(chance.choice([1950, 1999, 2024]), 1, 1, tzinfo=UTC),
+    }
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_run_of_batches_stores_what_the_plain_rule_says(database, seed):
+    chance, expected = random.Random(seed), {}
+    for _ in range(6):
+        rows = [random_row(chance) for _ in range(chance.randrange(3000))]
+        write_ratings(database, PostedRatings(rows, NOW))
+        for row in rows:
+            pair, new = (
+                (row["user_id"], row["item_id"]),
+                (row["rating"], to_microseconds(row["rated_at"])),
+            )
+            expected[pair] = max(
+                [new, expected.get(pair, new)], key=lambda r: (r[0] is not None, r[1])
+            )
+
+    with database.snapshot() as connection:
+        users, items = (
+            user_ids(connection),
+            {item.key: item.item_id for item in read_items(connection)},
+        )
+        blocks = list(ratings.rating_blocks(database, connection))
+    assert len(blocks) > 1
+    assert all(np.all(np.diff(block.pairs()) > 0) for block in blocks)
+    assert expected == {
+        (users[user], items[item]): (None if np.isnan(value) else value, time)
+        for block in blocks
+        for user, item, value, time in zip(*vars(block).values(), strict=True)
+    }
+    [history, nobodys] = ratings.read_histories(database, ["7", "nobody"])
+    assert {items[key] for key in history.items} == {item for user, item in expected if user == "7"}
+    assert len(nobodys.items) == 0
