@@ -45,16 +45,31 @@ class Treatment(NamedTuple):
         learns: bool,
     ) -> Shown:
         """A tracked list. Where it `learns`, the reranker has its say, and will see the clicks."""
-        variant, order = self.variant, None
+        variant, reranker = self.variant, self.policy.reranker
         recommender = (
             self.policy.recommenders[variant.model_id] if variant and variant.model_id else active
         )
-        ranked = rank(recommender, query)
-        if learns and query.offset == 0:
-            order = ranked.keys[:RERANKED], ranked.scores[:RERANKED]
+        reranked = bool(learns and reranker and self.setting(options, "rerank"))
+        orders: list[Order] = []
+
+        def rerank(keys: Ints, scores: Floats) -> Floats:
+            assert reranker
+            orders.append((keys, scores))
+            return reranker(keys, scores)
+
+        ranked = rank(recommender, query._replace(rerank=rerank) if reranked else query)
         document = describe_list(recommender, ranked, options.fields)
-        document |= {"variant": variant and variant.name, "reranked": False}
-        return Shown(document, ranked.keys, order)
+        document |= {"variant": variant and variant.name, "reranked": bool(orders)}
+        if not learns or query.offset:
+            return Shown(document, ranked.keys, None)
+        if not orders:
+            plain = ranked
+            if query.diversity:
+                plain = rank(
+                    recommender, query._replace(limit=RERANKED, diversity=0, explain=False)
+                )
+            orders.append((plain.keys[:RERANKED], plain.scores[:RERANKED]))
+        return Shown(document, ranked.keys, orders[0])
 
 
 def treatment_for(policy: Policy, options: ListOptions, user_id: str | None = None) -> Treatment:

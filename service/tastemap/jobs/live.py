@@ -12,7 +12,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from tastemap.errors import ConflictError
-from tastemap.jobs.policy import Policy, load_policy
+from tastemap.jobs.policy import Policy
 from tastemap.learning.liking import fit_liking_curve
 from tastemap.learning.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
@@ -74,7 +74,8 @@ class Live:
             id_: active if id_ == active.model_id else _with_items(old, active.catalogue, changed)
             for id_, old in self.policy.recommenders.items()
         }
-        return replace(self.policy, recommenders=on_trial)
+        reranker = self.policy.reranker and self.policy.reranker.with_items(changed)
+        return replace(self.policy, recommenders=on_trial, reranker=reranker)
 
     def _follow_models(self, connection: Connection) -> None:
         loaded = {
@@ -91,7 +92,9 @@ class Live:
         if active and active["model_id"] != self.recommender.model_id:
             self.recommender = recommender_of(active["model_id"])
             log.info("serving model", extra={"model_id": active["model_id"]})
-        self.policy = load_policy(connection, recommender_of)
+        self.policy = self.policy.reloaded(
+            connection, self.recommender.catalogue.items, recommender_of
+        )
 
     def current(self) -> Recommender:
         """Up to date, and able to list popular items even before there is a model."""

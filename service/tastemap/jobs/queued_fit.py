@@ -1,8 +1,10 @@
-"""The child process in which a scheduler runs one queued training."""
+"""A scheduler's child process: runs one queued training, if any, then sees to the logs."""
 
 import logging
 import os
 import sys
+from collections.abc import Callable
+from datetime import UTC, datetime
 
 from tastemap.config import load_config
 from tastemap.logs import configure_logging
@@ -12,15 +14,24 @@ NICENESS = 10  # requests on the same machine come first
 
 
 def main() -> None:
+    from tastemap.jobs.feedback import learn_from_clicks, roll_up_logs
     from tastemap.jobs.training import train
 
     config = load_config()
     configure_logging(config.log_level)
-    try:
-        train(open_database(config.database_url), config)
-    except Exception:
-        logging.getLogger("tastemap.jobs").exception("fit failed")
-        sys.exit(1)
+    database, failed = open_database(config.database_url), False
+    steps: dict[str, Callable[[], object]] = {
+        "fit": lambda: train(database, config),
+        "roll-up": lambda: roll_up_logs(database, config, datetime.now(UTC)),
+        "learning from clicks": lambda: learn_from_clicks(database, datetime.now(UTC)),
+    }
+    for name, step in steps.items():
+        try:
+            step()
+        except Exception:
+            logging.getLogger("tastemap.jobs").exception("%s failed", name)
+            failed = True
+    sys.exit(failed)
 
 
 if __name__ == "__main__":

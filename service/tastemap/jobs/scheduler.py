@@ -19,6 +19,7 @@ from tastemap.store import models, trainings
 from tastemap.store.database import Database
 from tastemap.store.ratings import has_ratings
 from tastemap.store.state import read_versions, write_note
+from tastemap.store.tracking import has_lists
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ class Scheduler:
         self.cron = Cron(config.retrain_cron, config.timezone)
         self.next_tick = self.cron.next_after(now)
         self._last_heartbeat = now - HEARTBEAT
+        self._logs_due = False
         self._child: subprocess.Popen[bytes] | None = None
 
     def queue_due_fits(self, now: datetime) -> None:
@@ -41,6 +43,7 @@ class Scheduler:
         with self.database.read() as connection:
             first = _needs_first_fit(connection, now)
             due = now >= self.next_tick and _has_changed(connection)
+            self._logs_due |= now >= self.next_tick and has_lists(connection)
         if first:
             trainings.queue_training(self.database, "first", {}, now)
         elif due:
@@ -52,12 +55,14 @@ class Scheduler:
             self._last_heartbeat = now
 
     def start_queued_fit(self) -> None:
+        """The child also sees to the logs, so a tick starts one even with no fit to run."""
         if self._child and self._child.poll() is None:
             return
         with self.database.read() as connection:
             queued = trainings.list_trainings(connection, "queued")
             running = trainings.list_trainings(connection, "running")
-        if queued and not running:
+        if (queued or self._logs_due) and not running:
+            self._logs_due = False
             command = [sys.executable, "-P", "-m", "tastemap.jobs.queued_fit"]
             self._child = subprocess.Popen(command, env=os.environ | self.config.environment())
 

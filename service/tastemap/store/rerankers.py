@@ -14,7 +14,7 @@ from tastemap.store.schema import clicks, lists, rerankers
 from tastemap.store.state import read_note, write_note
 
 CHECK_NOTE = "reranker check"
-NEVER_CHECKED = {"message": "No reranker has been fitted yet."}
+NEVER_CHECKED = {"message": "Nothing has been learned from clicks yet."}
 
 _LEARNABLE = lists.c.model_keys.is_not(None)
 
@@ -23,9 +23,8 @@ def active_reranker_id(connection: Connection) -> int | None:
     return connection.execute(select(rerankers.c.reranker_id)).scalar()
 
 
-def read_reranker(connection: Connection) -> dict[str, np.ndarray] | None:
-    packed = connection.scalar(select(rerankers.c.arrays))
-    return dict(np.load(io.BytesIO(packed))) if packed else None
+def read_reranker(connection: Connection) -> dict[str, np.ndarray]:
+    return dict(np.load(io.BytesIO(connection.execute(select(rerankers.c.arrays)).scalar_one())))
 
 
 def reranker_status(connection: Connection) -> dict[str, Any]:
@@ -54,11 +53,11 @@ def switch_on(connection: Connection, kind: str, arrays: Mapping[str, Any], now:
     )
 
 
-def events_mark(connection: Connection) -> str:
-    """Changes whenever there is a new click or conversion to learn from."""
+def events_mark(connection: Connection) -> str | None:
+    """Changes whenever there is a new click or conversion to learn from. None for no clicks."""
     converted = func.sum(cast(clicks.c.converted, Integer))
     row = connection.execute(select(func.count(), converted, func.max(clicks.c.clicked_at))).one()
-    return " ".join(map(str, row))
+    return " ".join(map(str, row)) if row[0] else None
 
 
 def read_logs(connection: Connection, most_items: int) -> tuple[Sequence[Any], Sequence[Any]]:
@@ -72,5 +71,5 @@ def read_logs(connection: Connection, most_items: int) -> tuple[Sequence[Any], S
             shown.append(row)
     if not shown:
         return [], []
-    query = select(clicks.c.list_id, clicks.c.position, clicks.c.converted)
+    query = select(clicks.c.list_id, clicks.c.item_key, clicks.c.converted)
     return shown[::-1], connection.execute(query.where(clicks.c.list_id >= shown[-1].list_id)).all()

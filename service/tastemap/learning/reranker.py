@@ -1,0 +1,69 @@
+"""A network with one hidden layer that says what each of a list's best items is worth."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from tastemap.learning.item_columns import ItemColumns
+from tastemap.records import Floats, Ints, Item
+
+TASTE_ITEMS = 3  # the model's first picks, whose vectors stand for the viewer's taste
+RANK_TRUST = 0.25  # logs say little of items that were never shown, so a low rank costs something
+
+
+@dataclass(frozen=True, eq=False)
+class Reranker:
+    """The first layer is multiplied out per item key, so a request only adds up rows.
+
+    It keeps its own copy of what it needs from the model, and so outlives refits. The last row of
+    each table answers for newer keys.
+    """
+
+    columns: ItemColumns
+    column_weights: Floats  # columns × units
+    learned: Floats  # items × units: the bias, and what an item's vector and past clicks add
+    tastes: Floats  # items × units: what an item adds as one of the first picks
+    score_weights: Floats  # units
+    output_weights: Floats  # units
+    inputs: Floats  # items × units: `learned`, plus what the item's columns add as they stand now
+
+    def __call__(self, keys: Ints, scores: Floats) -> Floats:
+        """In proportion to expected clicks and conversions. Takes the model's best, in order."""
+        units = self.inputs.take(keys, axis=0, mode="clip")
+        units += self.tastes.take(keys[:TASTE_ITEMS], axis=0, mode="clip").sum(axis=0)
+        units += shortfalls(scores)[:, None] * self.score_weights
+        logs = np.maximum(units, 0, out=units) @ self.output_weights + _log_trust(len(keys))
+        worth: Floats = np.exp(logs - logs.max())
+        return worth
+
+    def with_items(self, changed: Sequence[Item]) -> Self:
+        keys = np.array([item.key for item in changed], np.intp)
+        growth = max(keys.max(initial=0) + 2 - len(self.inputs), 0)
+        inputs = np.pad(self.inputs, [(0, growth), (0, 0)], mode="edge")
+        learned = self.learned.take(keys, axis=0, mode="clip")
+        inputs[keys] = learned + self.columns(changed) @ self.column_weights
+        return replace(self, inputs=inputs)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        own = {field.name: getattr(self, field.name) for field in fields(self)[1:-1]}
+        return own | vars(self.columns)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], items: Sequence[Item]) -> Self:
+        columns = ItemColumns(*(arrays[field.name] for field in fields(ItemColumns)))
+        own = {field.name: arrays[field.name] for field in fields(cls)[1:-1]}
+        return cls(columns, **own, inputs=own["learned"]).with_items(items)
+
+
+def shortfalls(scores: Floats) -> Floats:
+    """How far each score is below the first, from 0 to −1: the same for models of any scale."""
+    top = float(scores[0])
+    return np.maximum((scores - top) / (abs(top) or 1), -1)
+
+
+@cache
+def _log_trust(length: int) -> Floats:
+    return -RANK_TRUST * np.log(np.arange(length, dtype=np.float32) + 2)
