@@ -27,7 +27,7 @@ MOST_USERS = 10_000
 HISTORY_ROWS = 300_000  # over all the users of one trial, whose cost this bounds
 HELD_ROWS_PER_USER = 50
 FURTHER_STEPS = 3  # trials beyond the first two of each setting, over the whole search
-STANDARD_ERRORS = 1.0  # that a trial must win by
+STANDARD_ERRORS = 2.0  # that a trial must win by: among a dozen, one wins by less on luck
 
 STEPS: dict[str, Callable[[float, int], float]] = {
     "ridge": lambda value, sign: value * 2.0**sign,
@@ -72,17 +72,14 @@ def choose_settings(
     popularity = popularity_of(train, likings)
     base = lay_groundwork(grid, likings, replace(fixed, probes=1))
 
-    has_head = len(base.head) > 0
     weights = lru_cache(maxsize=3)(partial(fit_item_weights, base))
 
-    def scorer(settings: Settings) -> Scorer:
-        fitted = weights(settings.ridge, 0.0 if has_head else settings.mix)
-        return make_scorer(base, fitted, popularity, settings)
-
     def trials(candidates: list[Settings]) -> list[Floats]:
-        return list(in_parallel(_qualities, [(scorer(each), cases) for each in candidates]))
+        scorers = [make_scorer(base, weights(each.ridge), popularity, each) for each in candidates]
+        return list(in_parallel(_qualities, [(scorer, cases) for scorer in scorers]))
 
-    return climb(fixed, [name for name in STEPS if has_head or name != "detail"], trials, progress)
+    names = [name for name in STEPS if len(base.head) or name != "detail"]  # only a head's fades
+    return climb(fixed, names, trials, progress)
 
 
 def climb(best: Settings, names: list[str], trials: Trials, progress: Progress) -> Settings:

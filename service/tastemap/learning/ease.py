@@ -5,7 +5,7 @@ import numpy as np
 from tastemap.learning.matrix import Sparse
 from tastemap.records import Floats
 
-DIAGONAL_PENALTY = 1.0  # times an item's own Gram entry: the same as dropout on the history
+DIAGONAL_PENALTY = 2.0  # times an item's own Gram entry: the same as dropout on the history
 DENSE_SHARE = 1 / 24  # of a block: past it, a user's row is multiplied faster dense than sparse
 DENSE_USERS_PER_CHUNK = 4096
 DIRECT_INVERSE_SIZE = 48

@@ -30,7 +30,7 @@ def fit_model(ratings: Ratings, settings: Settings, progress: Progress = no_prog
     else:
         base = lay_groundwork(grid, likings, settings, part_of(progress, 0.0, 0.3))
         space = base.space
-        weights = fit_item_weights(base, settings.ridge, settings.mix, part_of(progress, 0.3, 0.7))
+        weights = fit_item_weights(base, settings.ridge, part_of(progress, 0.3, 0.7))
         scorer = make_scorer(base, weights, popularity, settings)
         del base, weights  # the predictor needs the memory
     predictor = fit_predictor(grid, ratings.values, settings.seed, part_of(progress, 0.7, 1.0))

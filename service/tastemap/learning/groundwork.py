@@ -13,11 +13,13 @@ from tastemap.records import Floats, Ints, Progress, no_progress
 
 LEAST_INTEREST = 0.25  # even a low rating shows that the item drew this kind of user
 MOST_DIMENSIONS = 128
-# With no head, tastes are many and narrow, and the low-rank term needs far more directions.
-HEADLESS_DIMENSIONS = 512
-HEADLESS_CELLS = 2**25  # items × dimensions
 ITERATIONS = 6
-HEADLESS_ITERATIONS = 4  # more rank no better, since the variances fall so slowly
+# Short histories spread over a headless catalogue make many narrow tastes, and the low-rank term
+# then gains from far more directions than the vectors keep.
+SHORT_HISTORY = 100
+WIDE_DIMENSIONS = 512
+WIDE_CELLS = 2**25  # items × dimensions
+WIDE_ITERATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,11 @@ def lay_groundwork(
     head = head_items(grid.item_counts)
     supported = round(3 * min(grid.shape) ** 0.5)
     dimensions = settings.dimensions or min(MOST_DIMENSIONS, supported)
-    if len(head):
-        spectrum = fit_spectrum(user_items, dimensions, ITERATIONS, settings.seed)
-    else:
-        rank = max(dimensions, min(HEADLESS_DIMENSIONS, HEADLESS_CELLS // grid.shape[1], supported))
-        spectrum = fit_spectrum(user_items, rank, HEADLESS_ITERATIONS, settings.seed)
+    rank, iterations = dimensions, ITERATIONS
+    if not len(head) and grid.user_counts.mean() < SHORT_HISTORY:
+        rank = max(dimensions, min(WIDE_DIMENSIONS, WIDE_CELLS // grid.shape[1], supported))
+        iterations = WIDE_ITERATIONS
+    spectrum = fit_spectrum(user_items, rank, iterations, settings.seed)
 
     progress("clusters", 0.7)
     space = place_items(spectrum.first(dimensions), settings)

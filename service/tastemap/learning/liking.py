@@ -31,7 +31,7 @@ def fit_liking_curve(values: Floats) -> LikingCurve:
     values = values[~np.isnan(values)]
     if not len(values):
         values = np.array([1.0, 5.0])  # the commonest scale, until the data shows its own
-    low, middle, top = np.quantile(values, [0.001, 0.5, 0.999], method="nearest").tolist()
+    low, top = np.quantile(values, [0.001, 0.999], method="nearest").tolist()
     if low == top:
         low, top = float(values.min()), float(values.max())
 
@@ -41,8 +41,8 @@ def fit_liking_curve(values: Floats) -> LikingCurve:
         bottom -= max(1.0, abs(top))
     neutral = 0.0 if bottom < 0 < top else bottom + NEUTRAL_SHARE * (top - bottom)
 
-    near_top = np.mean(values > top - (top - bottom) / 4)
-    if low >= 0 and middle < neutral and near_top < AMOUNTS_NEAR_TOP:
+    thins_out = np.mean((values > low) & (values <= neutral)) > np.mean(values > neutral)
+    if low >= 0 and thins_out and np.mean(values > top - (top - bottom) / 4) < AMOUNTS_NEAR_TOP:
         # Plays or purchases: most rows are small, and none of them is a complaint.
         least = float(values[values > 0].min())
         return LikingCurve(np.array([0, least, max(neutral, 2 * least)]), np.array(AMOUNT_LIKINGS))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from tastemap.learning.dislikes import dislike_scores, dislike_terms, only_dislikes
 from tastemap.learning.liking import LikingCurve
 from tastemap.learning.predictor import Predictor
 from tastemap.learning.scorer import Scorer
@@ -47,11 +48,20 @@ class Model:
 
     def item_scores(self, history: History) -> Floats:
         """A fresh array with a score for every item key, seen or not."""
-        return self.scorer.scores(history.items, self.liking(history))
+        likings = self.liking(history)
+        if self._steers_away(likings):
+            return dislike_scores(self.vectors, self.popularity, history.items, likings)
+        return self.scorer.scores(history.items, likings)
 
     def contributions(self, history: History, items: Ints) -> Floats:
-        """History × items: the terms that sum to each score, less its popularity tie-break."""
-        return self.scorer.terms(history.items, self.liking(history), np.asarray(items))
+        """History × items: the terms that sum to each score, less its small popularity term."""
+        likings, wanted = self.liking(history), np.asarray(items, np.intp)
+        if self._steers_away(likings):
+            return dislike_terms(self.vectors, history.items, likings, wanted)
+        return self.scorer.terms(history.items, likings, wanted)
+
+    def _steers_away(self, likings: Floats) -> bool:
+        return self.settings.recipe == "auto" and only_dislikes(likings)
 
     def user_vector(self, history: History) -> Floats:
         """The direction of a user's taste among the item vectors; zero if nothing is known."""
@@ -83,7 +93,7 @@ class Model:
         predicted[known] = self.predictor.predict(
             History(history.items[usable], values[usable]), items[known]
         )
-        return np.clip(predicted, *self.scale)
+        return predicted.clip(self.scale[0], self.scale[1])
 
     def _is_rated(self, items: Ints) -> Mask:
         in_range = (items >= 0) & (items < self.n_items)

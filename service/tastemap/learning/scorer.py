@@ -1,4 +1,8 @@
-"""A score for every item from one history: sparse item weights plus a low-rank term."""
+"""A score for every item from one history: sparse item weights plus a low-rank term.
+
+That term would cost a pass over every item's factors, so it goes only to the items that can top
+a list: the head where there is one, or else a shortlist of those that the weights favour.
+"""
 
 from dataclasses import dataclass
 
@@ -9,6 +13,7 @@ from tastemap.records import Floats, Ints
 
 # Past this many weights, scipy's faster loop makes up for the cost of building its matrix.
 SCIPY_WEIGHTS = 20_000
+SHORTLIST_ITEMS = 200  # beyond one for each item in the history, which may be on it too
 TIE_BREAK = 1e-6  # the most that popularity adds to a score
 
 
@@ -16,31 +21,26 @@ TIE_BREAK = 1e-6  # the most that popularity adds to a score
 class Scorer:
     targets: Ints  # items × width: the items that each item speaks for or against
     weights: Floats  # items × width: how strongly; unused places hold 0
-    factors: Floats  # items × rank
-    head: Ints  # the keys, ascending, of the items that get the low-rank term
+    factors: Floats  # items × rank: a history's taste is their sum, weighted by liking
+    head: Ints  # keys, ascending
     head_factors: Floats  # rank × head
+    shortlist_scales: Floats  # items: what turns `factors` into their like of `head_factors`
     tie_break: Floats  # items: a trace of popularity, to order those that nothing speaks for
 
     def scores(self, items: Ints, likings: Floats) -> Floats:
         """A fresh array with one score per item key."""
-        targets, weights = self.targets.take(items, axis=0), self.weights.take(items, axis=0)
-        if weights.size > SCIPY_WEIGHTS:
-            starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
-            columns = (weights.ravel(), targets.ravel().astype(np.int32), starts)
-            scores: Floats = csc_array(columns, shape=(len(self.targets), len(items))) @ likings
-            scores += self.tie_break
-        else:
-            scores = self.tie_break.copy()
-            weights *= likings[:, None]
-            np.add.at(scores, targets.ravel(), weights.ravel())
+        scores = self._weighted_sums(items, likings)
+        taste = likings @ self.factors.take(items, axis=0)
         if len(self.head):
-            taste = likings @ self.factors.take(items, axis=0)
             np.add.at(scores, self.head, taste @ self.head_factors)
+        else:
+            keys = _shortlist(scores, len(items))
+            scores[keys] += self.factors.take(keys, axis=0) @ taste * self.shortlist_scales[keys]
         return scores
 
     def terms(self, items: Ints, likings: Floats, wanted: Ints) -> Floats:
         """History × wanted: each column sums to that item's score, less its tie-break."""
-        distinct, order = np.unique(wanted.astype(np.intp), return_inverse=True)
+        distinct, order = np.unique(wanted, return_inverse=True)
         column_of = np.full(len(self.targets), -1, np.int32)
         column_of[distinct] = np.arange(len(distinct))
         terms = np.zeros((len(items), len(distinct)), np.float32)
@@ -49,10 +49,34 @@ class Scorer:
         rows, places = np.nonzero(columns >= 0)
         np.add.at(terms, (rows, columns[rows, places]), self.weights[items[rows], places])
 
-        places = np.flatnonzero(column_of[self.head] >= 0)
-        terms[:, column_of[self.head[places]]] += self.factors[items] @ self.head_factors[:, places]
+        if len(self.head):
+            places = np.flatnonzero(column_of[self.head] >= 0)
+            keys, factors = self.head[places], self.head_factors[:, places]
+        else:
+            keys = _shortlist(self._weighted_sums(items, likings), len(items))
+            keys = keys[column_of[keys] >= 0]
+            factors = self.factors[keys].T * self.shortlist_scales[keys]
+        terms[:, column_of[keys]] += self.factors[items] @ factors
         return terms[:, order] * likings[:, None]
+
+    def _weighted_sums(self, items: Ints, likings: Floats) -> Floats:
+        targets, weights = self.targets.take(items, axis=0), self.weights.take(items, axis=0)
+        if weights.size > SCIPY_WEIGHTS:
+            starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
+            columns = (weights.ravel(), targets.ravel().astype(np.int32), starts)
+            sums: Floats = csc_array(columns, shape=(len(self.targets), len(items))) @ likings
+            sums += self.tie_break
+        else:
+            sums = self.tie_break.copy()
+            weights *= likings[:, None]
+            np.add.at(sums, targets.ravel(), weights.ravel())
+        return sums
 
 
 def tie_break(popularity: Floats) -> Floats:
     return np.asarray(TIE_BREAK * popularity / (np.abs(popularity).max() or 1), np.float32)
+
+
+def _shortlist(sums: Floats, history_length: int) -> Ints:
+    length = min(SHORTLIST_ITEMS + history_length, len(sums))
+    return np.flatnonzero(sums > max(np.partition(sums, -length)[-length], TIE_BREAK))

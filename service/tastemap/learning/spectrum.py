@@ -26,7 +26,7 @@ class Spectrum:
         """Items × dimensions, of unit length."""
         return unit_rows(self.directions * self.variances**VECTOR_POWER)
 
-    def first(self, dimensions: int | None) -> "Spectrum":
+    def first(self, dimensions: int) -> "Spectrum":
         return replace(
             self, directions=self.directions[:, :dimensions], variances=self.variances[:dimensions]
         )
@@ -36,11 +36,6 @@ class Spectrum:
         middle = np.interp(rank, np.arange(1, len(self.variances) + 1), self.variances)
         gains = 1 / (1 + (middle / self.variances.astype(np.float64)) ** FADE_STEEPNESS)
         return np.asarray(gains, np.float32)
-
-    def factors(self, gains: Floats | float) -> tuple[Floats, Floats]:
-        """Both items × dimensions: sources · targetsᵀ is a low-pass filter on a history."""
-        scales = self.item_scales[:, None]
-        return self.directions * (scales * gains), self.directions / scales
 
 
 def fit_spectrum(user_items: Sparse, dimensions: int, iterations: int, seed: int) -> Spectrum:

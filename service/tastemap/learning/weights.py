@@ -29,19 +29,14 @@ class ItemWeights:
 
 
 def fit_item_weights(
-    base: Groundwork, ridge: float, mix: float, progress: Progress = no_progress
+    base: Groundwork, ridge: float, progress: Progress = no_progress
 ) -> ItemWeights:
-    """With no head, `mix` of the low-rank term is folded in. With one, the scorer adds it."""
     user_items = base.user_items
     totals = user_items.sum(axis=1)
     item_users = scaled(user_items, (totals / totals.mean()) ** -USER_POWER).T.tocsr()
     penalty = ridge * float(np.square(user_items.data).sum()) / len(totals)
-    sources, targets = base.spectrum.first(0 if len(base.head) else None).factors(mix)
 
-    jobs = (
-        (block, item_users[block.items], penalty, sources[block.core], targets[block.items])
-        for block in base.blocks
-    )
+    jobs = ((block, item_users[block.items], penalty) for block in base.blocks)
     # The head outweighs dozens of other blocks, so it gets every core to itself.
     head = [_solve_block(*next(jobs))] if len(base.head) else []
     solutions = chain(head, in_parallel(_solve_block, jobs))
@@ -56,14 +51,12 @@ def fit_item_weights(
     return whole
 
 
-def _solve_block(
-    block: Block, item_users: Sparse, penalty: float, sources: Floats, targets: Floats
-) -> ItemWeights:
+def _solve_block(block: Block, item_users: Sparse, penalty: float) -> ItemWeights:
     """The rows of the block's core, from the ratings of all its items."""
     ease = ease_weights(item_users, penalty)
     weights = ease[: block.core_size]
     if not block.is_head:
-        weights = weights + SECOND_HOP * (weights @ ease) + sources @ targets.T
+        weights = weights + SECOND_HOP * (weights @ ease)
         np.fill_diagonal(weights, 0)
     kept = min(WEIGHTS_PER_ITEM, len(block.items))
     places = np.argpartition(np.abs(weights), -kept, axis=1)[:, -kept:]
@@ -73,22 +66,26 @@ def _solve_block(
 def make_scorer(
     base: Groundwork, fitted: ItemWeights, popularity: Floats, settings: Settings
 ) -> Scorer:
-    """Add the head's low-rank term, correct both terms for popularity, and index them by key."""
+    """Add the low-rank term, correct both terms for popularity, and index them by key."""
     grid, head = base.grid, base.head
     counts = (grid.item_counts / grid.item_counts.mean()).astype(np.float32)
-    source_scales = counts[:, None] ** settings.source_power
-    target_scales = counts**settings.target_power
+    source_scales, target_scales = counts**settings.source_power, counts**settings.target_power
 
-    rank = settings.detail * min(min(grid.shape) ** 0.5, FADE_LIMIT * len(base.spectrum.variances))
-    gains = settings.mix * base.spectrum.fade(rank)[: None if len(head) else 0]
-    sources, targets = base.spectrum.first(len(gains)).factors(gains)
+    # The low-rank term projects a history, scaled as in the SVD, onto the directions and back.
+    spectrum = base.spectrum
+    into, out_of = source_scales * spectrum.item_scales, target_scales / spectrum.item_scales
+    out_of *= settings.mix
+    rank = settings.detail * min(min(grid.shape) ** 0.5, FADE_LIMIT * len(spectrum.variances))
+    head_factors = spectrum.directions[head] * out_of[head, None] * spectrum.fade(rank)
 
     keys = grid.item_keys.astype(np.min_scalar_type(grid.item_keys[-1]))
+    weights = fitted.weights * target_scales[fitted.targets] * source_scales[:, None]
     return Scorer(
         targets=grid.by_key(keys[fitted.targets]),
-        weights=grid.by_key(fitted.weights * target_scales[fitted.targets] * source_scales),
-        factors=grid.by_key(sources * source_scales),
+        weights=grid.by_key(weights),
+        factors=grid.by_key(spectrum.directions * into[:, None]),
         head=grid.item_keys[head].astype(np.int64),
-        head_factors=np.ascontiguousarray(targets[head].T * target_scales[head]),
+        head_factors=np.ascontiguousarray(head_factors.T),
+        shortlist_scales=grid.by_key(out_of / into),
         tie_break=tie_break(popularity),
     )

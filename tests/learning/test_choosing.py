@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.planted import planted_ratings
+from tastemap.learning import choosing
+from tastemap.learning.choosing import STEPS, choose_settings, climb
+from tastemap.learning.fitting import fit_model
+from tastemap.learning.quiz import make_questions
+from tastemap.learning.settings import Settings
+from tastemap.learning.splits import hold_out
+from tastemap.learning.validation import score_model
+from tastemap.records import no_progress
+from tests.learning.tastes import taste_groups
+
+RATINGS = planted_ratings(800, 400, 16_000)
+
+
+def test_poor_settings_are_improved_and_fixed_sizes_kept():
+    held = hold_out(RATINGS, 0.2)
+    poor = Settings(dimensions=20, clusters=5, target_power=-0.8)
+    chosen = choose_settings(RATINGS[~held], poor)
+    before, after = (
+        score_model(fit_model(RATINGS[~held], each), make_questions(RATINGS, held))["ndcg"]
+        for each in (poor, chosen)
+    )
+    assert after > 1.1 * before
+    assert (chosen.dimensions, chosen.clusters, chosen.probes) == (20, 5, None)
+    assert choose_settings(RATINGS[~held], poor) == chosen
+
+
+def test_large_data_is_subsampled(monkeypatch):
+    monkeypatch.setattr(choosing, "MOST_RATINGS", 8_000)
+    monkeypatch.setattr(choosing, "MOST_ITEMS", 200)
+    sample = choosing._subsample(RATINGS, seed=0)
+    assert 6_000 < len(sample) < 9_000
+    assert len(np.unique(sample.items)) == 200
+
+
+def test_settings_stay_as_they_are_with_too_few_users_to_judge_by():
+    for ratings in (taste_groups(30), RATINGS[:1], RATINGS[:0]):
+        assert choose_settings(ratings, Settings()) == Settings()
+
+
+def test_the_search_is_bounded_even_when_every_step_gains():
+    tried = []
+
+    def trials(candidates):
+        tried.extend(candidates)
+        return [np.full(10, sum(getattr(each, name) for name in STEPS)) for each in candidates]
+
+    best = climb(Settings(), list(STEPS), trials, no_progress)
+    assert len(tried) == 1 + 2 * len(STEPS) + choosing.FURTHER_STEPS
+    assert all(getattr(best, name) > getattr(Settings(), name) for name in STEPS)
+
+
+def test_a_gain_within_the_noise_is_not_followed():
+    noise = np.tile([-1.0, 1.01], 50)
+    start = replace(Settings(), ridge=4)
+
+    def trials(candidates):
+        return [noise * (each != start) for each in candidates]
+
+    assert climb(start, list(STEPS), trials, no_progress) == start

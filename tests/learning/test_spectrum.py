@@ -1,0 +1,30 @@
+import numpy as np
+from scipy.sparse import csr_array
+
+from tastemap.learning.matrix import lay_out, times
+from tastemap.learning.spectrum import ITEM_POWER, USER_POWER, fit_spectrum
+from tests.learning.tastes import GROUPS, taste_groups
+
+
+def test_the_main_directions_match_an_exact_svd():
+    ratings = taste_groups()
+    matrix = lay_out(ratings).matrix(ratings.values)
+    dense = matrix.toarray()
+    dense = dense / dense.sum(axis=1)[:, None] ** USER_POWER / dense.sum(axis=0) ** ITEM_POWER
+    _, singular_values, directions = np.linalg.svd(dense, full_matrices=False)
+
+    spectrum = fit_spectrum(matrix, GROUPS, iterations=6, seed=0)
+    np.testing.assert_allclose(spectrum.variances, singular_values[:GROUPS] ** 2, rtol=1e-3)
+    overlap = np.linalg.norm(directions[:GROUPS] @ spectrum.directions, axis=0)
+    np.testing.assert_allclose(overlap, 1, atol=1e-3)
+
+
+def test_dimensions_shrink_to_the_rank_of_the_data():
+    two_tastes = csr_array(np.kron(np.eye(2), np.ones((10, 10))).astype(np.float32))
+    assert fit_spectrum(two_tastes, 16, iterations=6, seed=0).directions.shape == (20, 2)
+
+
+def test_a_product_on_several_threads_equals_the_plain_one():
+    random = np.random.default_rng(0)
+    matrix, dense = csr_array(random.random((500, 500))), random.random((500, 65))
+    np.testing.assert_array_equal(times(matrix, dense), matrix @ dense)
