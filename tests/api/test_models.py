@@ -40,7 +40,7 @@ def test_a_change_made_elsewhere_shows_with_no_restart(planted):
 
 
 def test_vectors_and_clusters_can_be_read_with_plain_sql(unchanging):
-    query = "SELECT item_id, cluster_id, vector FROM model_items JOIN models USING (model_id) WHERE active"
+    query = "SELECT item_id, cluster_id, vector FROM model_items WHERE model_id = 1"
     with unchanging.database.read() as connection:
         rows = {
             id_: (cluster, json.loads(str(v)))

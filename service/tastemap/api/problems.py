@@ -31,6 +31,10 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
     }
     for status, meaning in {"4XX": "Refused", "5XX": "The database is unavailable"}.items()
 }
+DOCUMENTED[400] = {
+    "description": "Not readable as a request. A URL over 64 KiB is refused so, in plain text.",
+    "content": DOCUMENTED["4XX"]["content"] | {"text/plain": {"schema": {"type": "string"}}},
+}
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:

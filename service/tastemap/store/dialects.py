@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import orjson
@@ -21,6 +21,7 @@ from tastemap.records import (
     from_microseconds,
     to_microseconds,
 )
+from tastemap.store import binary
 
 Rows = Iterable[Sequence[Any]]
 
@@ -68,16 +69,15 @@ _UPSERT_RATINGS = """
 
 class Postgres:
     insert = staticmethod(postgresql.insert)
-    snapshot_options: dict[str, Any] = {"isolation_level": "REPEATABLE READ"}  # noqa: RUF012
+    snapshot_options: ClassVar[dict[str, Any]] = {"isolation_level": "REPEATABLE READ"}
 
-    CONNECT_ARGUMENTS: dict[str, Any] = {  # noqa: RUF012
+    CONNECT_ARGUMENTS: ClassVar[dict[str, Any]] = {
         "connect_timeout": 3,
         "keepalives_idle": 5,
         "keepalives_interval": 2,
         "keepalives_count": 3,
         "client_encoding": "utf8",
     }
-    _MICROSECONDS_TO_2000 = 946_684_800 * 10**6  # where PostgreSQL's binary times start
     _HISTORIES = """
         SELECT user_id, packed.* FROM users, LATERAL (
             SELECT array_send(array_agg(item_key)), array_send(array_agg(coalesce(rating, 'NaN')))
@@ -95,7 +95,7 @@ class Postgres:
         def configure(connection: Any, _: object) -> None:
             # The keepalives free the locks of a client whose machine has vanished.
             connection.execute(
-                f"SET lock_timeout = {round(patience_seconds * 1000)}; SET tcp_keepalives_idle = 10;"
+                f"SET lock_timeout = {round(patience_seconds * 1000)}; SET tcp_keepalives_idle=10;"
                 "SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4"
             )
             connection.commit()
@@ -161,54 +161,24 @@ class Postgres:
         connection.exec_driver_sql(f"DELETE FROM {name}")
 
     def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
-        """Binary COPY, laid out by numpy: each field is its length, then its bytes."""
-        layout = [("fields", ">i2")] + [
-            field
-            for name, kind in [("user", ">i4"), ("item", ">i4"), ("value", ">f8"), ("time", ">i8")]
-            for field in [(f"{name}_bytes", ">i4"), (name, kind)]
-        ]
-        bare, undated = np.isnan(ratings.values), ratings.times == NO_TIME
-        rows = np.empty(len(ratings), layout)
-        rows["fields"], rows["user_bytes"], rows["item_bytes"] = 4, 4, 4
-        rows["user"], rows["item"], rows["value"] = ratings.users, ratings.items, ratings.values
-        rows["time"] = ratings.times - self._MICROSECONDS_TO_2000
-        rows["value_bytes"], rows["time_bytes"] = np.where(bare, -1, 8), np.where(undated, -1, 8)
-        data = rows.view(np.uint8).reshape(len(rows), rows.itemsize)
-        if bare.any() or undated.any():  # a null is a length of -1 and no bytes
-            present = np.ones(data.shape, bool)
-            present[bare, -20:-12] = present[undated, -8:] = False
-            data = data[present]
         with _driver(connection).cursor().copy("COPY ratings FROM STDIN (FORMAT binary)") as to:
-            to.write(b"PGCOPY\n\xff\r\n\0" + bytes(8))
-            to.write(data.ravel().data)
-            to.write(b"\xff\xff")
+            for data in binary.copy_data(ratings):
+                to.write(data)
 
     def upsert_ratings(self, connection: Connection, ratings: Ratings) -> int:
         """COPY cannot upsert, so the columns travel as binary arrays. Counts rows changed."""
-        times = np.where(
-            ratings.times == NO_TIME, NO_TIME, ratings.times - self._MICROSECONDS_TO_2000
-        )
-        columns = [
-            (ratings.users, ">i4", "int4"),
-            (ratings.items, ">i4", "int4"),
-            (ratings.values, ">f8", "float8"),
-            (times, ">i8", "timestamptz"),
-        ]
         from psycopg import errors, postgres, pq
 
-        types = [postgres.types[name] for _, _, name in columns]
+        types = [postgres.types[name] for name in binary.RATING_TYPES]
         statement = (
             "INSERT INTO ratings SELECT u, i, nullif(v, 'NaN'), nullif(t, '-infinity') "
             "FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS fresh (u, i, v, t) "
         ) + _UPSERT_RATINGS.format(oldest="'-infinity'")
         result = _driver(connection).pgconn.exec_params(
             statement.encode(),
-            [
-                _pack(values, kind, t.oid)
-                for (values, kind, _), t in zip(columns, types, strict=True)
-            ],
-            [t.array_oid for t in types],
-            [pq.Format.BINARY] * len(columns),
+            binary.to_arrays(ratings, [each.oid for each in types]),
+            [each.array_oid for each in types],
+            [pq.Format.BINARY] * len(types),
         )
         if result.status != pq.ExecStatus.COMMAND_OK:
             raise errors.error_from_result(result)
@@ -216,28 +186,15 @@ class Postgres:
 
     def read_ratings(self, connection: Connection, first_user: int, end_user: int) -> Ratings:
         """One row of packed columns: several times quicker than a Python object per rating."""
-        users, items, values, times = (
-            _driver(connection)
-            .execute(
-                """
+        query = """
             SELECT array_send(array_agg(user_key)), array_send(array_agg(item_key)),
                    array_send(array_agg(coalesce(rating, 'NaN'))),
                    array_send(array_agg(coalesce(rated_at, '-infinity')))
             FROM ratings WHERE user_key >= %s AND user_key < %s
-            """,
-                (first_user, end_user),
-                binary=True,
-                prepare=False,
-            )
-            .fetchone()
-        )
-        since_2000 = _unpack(times, ">i8")
-        block = Ratings(
-            _unpack(users, ">i4"),
-            _unpack(items, ">i4"),
-            _unpack(values, ">f8"),
-            np.where(since_2000 == NO_TIME, NO_TIME, since_2000 + self._MICROSECONDS_TO_2000),
-        )
+        """
+        span = first_user, end_user
+        cursor = _driver(connection).execute(query, span, binary=True, prepare=False)
+        block = binary.ratings_from_arrays(*cursor.fetchone())
         # Rows come in heap order, which is nearly sorted: cheaper to finish here than by index.
         return block[np.argsort(block.pairs(), kind="stable")]
 
@@ -262,10 +219,7 @@ class Postgres:
             if reused:  # the server may have restarted since
                 return await self.read_histories(user_ids)
             raise
-        return {
-            user_id: History(_unpack(items, ">i4"), _unpack(values, ">f8"))
-            for user_id, items, values in rows
-        }
+        return {user_id: binary.history_from_arrays(*arrays) for user_id, *arrays in rows}
 
     async def close_histories(self) -> None:
         if self._history_connection is not None:
@@ -277,23 +231,9 @@ def _lock_number(name: str) -> int:
     return zlib.crc32(f"tastemap {name}".encode())
 
 
-def _pack(values: np.ndarray, kind: str, type_oid: int) -> bytes:
-    """PostgreSQL's binary array: a 20-byte header, then each value behind its length."""
-    cells = np.empty(len(values), [("bytes", ">i4"), ("value", kind)])
-    cells["bytes"], cells["value"] = np.dtype(kind).itemsize, values
-    return np.array([1, 0, type_oid, len(values), 1], ">i4").tobytes() + cells.tobytes()
-
-
-_CELLS = {kind: np.dtype([("bytes", ">i4"), ("value", kind)]) for kind in (">i4", ">i8", ">f8")}
-
-
-def _unpack(packed: bytes | None, kind: str) -> np.ndarray:
-    return np.frombuffer(packed or bytes(20), _CELLS[kind], offset=20)["value"].astype(kind[1:])
-
-
 class Sqlite:
     insert = staticmethod(sqlite.insert)
-    snapshot_options: dict[str, Any] = {}  # noqa: RUF012
+    snapshot_options: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, url: URL, patience_seconds: float) -> None:
         self.engine = _engine(url, {"timeout": patience_seconds, "isolation_level": None})
