@@ -67,6 +67,7 @@ class Run:
     seconds: float
     peak_mb: float
     output: str
+    seconds_after: dict[str, float]  # from when each line of the output appeared to the end
 
 
 def data_set(name: str) -> Path:
@@ -132,20 +133,21 @@ def reference_server(database_url: str) -> Iterator[str]:
 
 
 def timed(database_url: str, *arguments: object) -> Run:
-    """A whole `tastemap` command, start-up included, with its peak memory and its children's."""
-    started, peak = time.perf_counter(), 0
+    """A whole `tastemap` command, start-up included, with its peak memory."""
+    started, peak, appeared = time.perf_counter(), 0, dict[str, float]()
     with running([*COMMAND, *arguments], environment(database_url)) as process:
         watched = psutil.Process(process.pid)
         while True:
             with suppress(subprocess.TimeoutExpired):
-                process.wait(0.05)
+                process.wait(0.02)
                 break
+            appeared = dict.fromkeys(process.output().splitlines(), time.perf_counter()) | appeared
             with suppress(psutil.Error):
-                peak = max(peak, sum(p.memory_info().rss for p in [watched, *watched.children()]))
-        seconds, output = time.perf_counter() - started, process.output()
+                peak = max(peak, watched.memory_info().rss)
+        ended, output = time.perf_counter(), process.output()
     if process.returncode:
         raise RuntimeError(output)
-    return Run(seconds, peak / 1e6, output)
+    return Run(ended - started, peak / 1e6, output, {n: ended - at for n, at in appeared.items()})
 
 
 def heading(text: str) -> None:
