@@ -28,7 +28,7 @@ def test_generated_requests_get_no_500_and_answers_match_their_schemas(site, tmp
     command += ["--suppress-health-check", "all", "--request-timeout", 120]
     # Deletes go last, or the other routes would have only 404 to say about the examples.
     for selection in ("--exclude-method", "--include-method"):
-        print(run(*command, selection, "DELETE", cwd=tmp_path))
+        run(*command, selection, "DELETE", cwd=tmp_path)
 
 
 def has_example(part, document, seen=()):
@@ -37,10 +37,11 @@ def has_example(part, document, seen=()):
         return any(has_example(each, document, seen) for each in part)
     if not isinstance(part, dict):
         return False
+    if "example" in part or part.get("examples"):
+        return True
     if (name := part.get("$ref", "").rpartition("/")[2]) and name not in seen:
         return has_example(document["components"]["schemas"][name], document, (*seen, name))
-    given = "example" in part or bool(part.get("examples"))
-    return given or has_example(list(part.values()), document, seen)
+    return has_example(list(part.values()), document, seen)
 
 
 def test_every_route_has_examples_of_what_it_needs_and_what_it_answers(tmp_path):

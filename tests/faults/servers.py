@@ -1,6 +1,6 @@
 """What the fault tests ask of a running server."""
 
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -12,8 +12,18 @@ from tests.support.tastes import planted_ratings
 NO_TICK = "0 0 29 2 *"  # so that the turn of the hour starts no fit in the middle of a test
 
 
-def serving(database_url, *arguments, **settings):
-    return processes.serving(database_url, *arguments, retrain_cron=NO_TICK, **settings)
+@contextmanager
+def serving(database_url, *arguments, worker_count=1, port=None):
+    """An HTTP client for `tastemap serve`, once every worker has loaded the model."""
+    arguments = *arguments, "--workers", worker_count
+    with processes.serving(database_url, *arguments, port=port, retrain_cron=NO_TICK) as server:
+        server.headers["connection"] = "close"  # an idle one could time out just as it is reused
+        eventually(lambda: models_loaded(server) >= worker_count)
+        yield server
+
+
+def models_loaded(server):
+    return server.process.output().count("serving model")
 
 
 def request_fit(server, **options):

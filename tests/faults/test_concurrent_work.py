@@ -7,7 +7,14 @@ import pytest
 from tastemap.store import schema
 from tastemap.store.database import Database
 from tests.faults.load import execute, query, under_load
-from tests.faults.servers import outcome, refit, request_fit, serving, write_ratings_file
+from tests.faults.servers import (
+    models_loaded,
+    outcome,
+    refit,
+    request_fit,
+    serving,
+    write_ratings_file,
+)
 from tests.faults.stalls import stalling
 from tests.support.processes import COMMAND, environment, eventually, running, tastemap
 
@@ -83,10 +90,10 @@ def test_sqlite_takes_an_import_a_fit_and_a_server_at_once(sqlite_url, tmp_path)
 
 
 def test_no_request_fails_while_two_workers_swap_models(postgres_url):
-    with serving(postgres_url, "--workers", 2) as server, under_load(server, postgres_url) as load:
+    with serving(postgres_url, worker_count=2) as server, under_load(server, postgres_url) as load:
         model_id = refit(server)
         eventually(lambda: model_id in load.similar_lists)
-        eventually(lambda: server.process.output().count("serving model") >= 4)
+        eventually(lambda: models_loaded(server) == 4)
     assert load.similar_lists.keys() == {1, model_id}
 
 
@@ -105,6 +112,8 @@ def test_a_user_erased_during_a_fit_is_left_in_no_table(postgres_url, moment):
     ):
         server.post("/v1/ratings", json=rows).raise_for_status()
         server.delete(f"/v1/users/{user_id}/ratings/horror-00").raise_for_status()
+        server.get(f"/v1/users/{user_id}/recommendations?placement=home").raise_for_status()
+        assert query(postgres_url, "SELECT viewer FROM lists") != [(None,)]
         [(key,)] = query(postgres_url, "SELECT key FROM users WHERE user_id = :id", id=user_id)
         with stalling(postgres_url, *moment) as stall:
             training = request_fit(server)
@@ -119,4 +128,5 @@ def test_a_user_erased_during_a_fit_is_left_in_no_table(postgres_url, moment):
     for name, table in schema.metadata.tables.items():
         found = f"SELECT * FROM {name} AS t WHERE t::text LIKE '%{user_id}%'"
         by_key = f" OR user_key = {key}" if "user_key" in table.c else ""
-        assert query(postgres_url, found + by_key) == [], name
+        by_digest = " OR viewer IS NOT NULL" if "viewer" in table.c else ""
+        assert query(postgres_url, found + by_key + by_digest) == [], name

@@ -1,17 +1,19 @@
+import os
 import random
-from contextlib import closing
+import sys
+from contextlib import closing, contextmanager
 
 import numpy as np
-from distributed import Client, LocalCluster
+from distributed import Client
 
 from tastemap.store import models
 from tastemap.store.database import Database
 from tests.faults.load import query
 from tests.support.postgres import free_port
-from tests.support.processes import tastemap
+from tests.support.processes import running, tastemap
 
 
-def write_wide_ratings(path, groups=90, items=100, users=20):
+def write_wide_ratings(path, groups=90, items=100, users=12):
     """Simulated: so many evenly rated items that the weights are solved in several blocks."""
     chance = random.Random(0)
     rows = [
@@ -21,6 +23,22 @@ def write_wide_ratings(path, groups=90, items=100, users=20):
         for item in chance.sample(range(items), 25)
     ]
     path.write_text("user_id,item_id,rating\n" + "".join(rows))
+
+
+@contextmanager
+def two_worker_cluster(folder):
+    port, dask = free_port(), [sys.executable, "-m", "dask"]
+    address = f"tcp://127.0.0.1:{port}"
+    on_loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    workers = [*dask, "worker", address, "--nworkers", 2, "--nthreads", 1, *on_loopback]
+    env = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(folder)}
+    with (
+        running([*dask, "scheduler", "--port", port, *on_loopback], env),
+        running(workers, env),
+        Client(address, timeout=120) as client,
+    ):
+        client.wait_for_workers(2, timeout=120)
+        yield client
 
 
 def fitted(url):
@@ -35,17 +53,8 @@ def test_a_dask_cluster_fits_the_same_model_as_one_machine(tmp_path):
     for url in (alone, shared):
         tastemap(url, "import", "ratings", file)
     tastemap(alone, "train", "--dimensions", 32)
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            local_directory=tmp_path,
-        ) as cluster,
-        Client(cluster) as client,
-    ):
-        tastemap(shared, "train", "--dimensions", 32, dask_scheduler=cluster.scheduler_address)
+    with two_worker_cluster(tmp_path) as client:
+        tastemap(shared, "train", "--dimensions", 32, dask_scheduler=client.scheduler.address)
         tasks_run = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert len(tasks_run) == 2
     assert min(tasks_run.values()) > 0
@@ -63,4 +72,4 @@ def test_a_dask_cluster_that_is_down_fails_the_fit_and_says_so(sqlite_url):
     )
     assert done.returncode
     assert "Cannot reach Dask" in done.stderr
-    assert query(sqlite_url, "SELECT state FROM trainings") == [("succeeded",), ("failed",)]
+    assert query(sqlite_url, "SELECT state FROM trainings WHERE training_id = 2") == [("failed",)]

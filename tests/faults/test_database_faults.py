@@ -31,6 +31,8 @@ def assert_serves_from_memory_alone(server):
         assert "retry-after" in response.headers
     for path in [SIMILAR, "/v1/popular", "/v1/items?q=crypt", "/v1/clusters", "/healthz"]:
         assert server.get(path).status_code == 200, path
+    tracked = server.get(SIMILAR, params={"placement": "page"})
+    assert (tracked.status_code, tracked.json().get("list_id")) == (200, None)
     assert "tastemap_database_up 0.0" in server.get("/metrics").text
 
 
@@ -41,11 +43,20 @@ def test_the_service_rides_out_postgres_stopping_and_crashing(own_postgres):
         assert_serves_from_memory_alone(server)
         own_postgres.start()
         load.goes_on()
+        assert server.get(SIMILAR, params={"placement": "page"}).json()["list_id"]
 
-        with stalling(url, "INSERT ON user_vectors") as stall:
+        with (
+            ThreadPoolExecutor() as threads,
+            stalling(url, "INSERT ON user_vectors") as publishing,
+            stalling(url, "INSERT ON ratings", "NEW.rating = 2.5") as writing,
+        ):
             training = request_fit(server)
-            stall.wait()
+            publishing.wait()
+            rows = [{"user_id": "u1", "item_id": "horror-01", "rating": 2.5}]
+            write = threads.submit(server.post, "/v1/ratings", json=rows)
+            writing.wait()
             own_postgres.stop("immediate")
+        assert write.result().status_code == 503
         assert_serves_from_memory_alone(server)
         own_postgres.start()
         load.goes_on()

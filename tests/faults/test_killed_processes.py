@@ -7,6 +7,7 @@ import pytest
 
 from tests.faults.load import NO_ANSWER, query, under_load
 from tests.faults.servers import (
+    models_loaded,
     outcome,
     refit,
     request_fit,
@@ -80,11 +81,10 @@ def test_a_fit_killed_while_publishing_to_sqlite_leaves_no_trace(sqlite_url):
 
 def test_killed_workers_are_replaced_and_the_write_in_hand_is_undone(postgres_url):
     with (
-        serving(postgres_url, "--workers", 2, "--no-scheduler") as server,
+        serving(postgres_url, "--no-scheduler", worker_count=2) as server,
         under_load(server, postgres_url, CUT_OFF) as load,
         ThreadPoolExecutor() as threads,
     ):
-        eventually(lambda: len(workers(server)) == 2)
         first_workers = workers(server)
         with stalling(postgres_url, *HELD_RATING) as stall:
             write = threads.submit(server.post, "/v1/ratings", json=HELD_BATCH)
@@ -94,7 +94,8 @@ def test_killed_workers_are_replaced_and_the_write_in_hand_is_undone(postgres_ur
         load.goes_on()
         [other] = first_workers - {writer}
         other.kill()
-        eventually(lambda: len(workers(server) - first_workers) == 2)
+        eventually(lambda: models_loaded(server) == 4)
+        assert len(workers(server) - first_workers) == 2
         assert server.get("/v1/users/held/ratings").json()["items"] == []
         assert server.post("/v1/ratings", json=HELD_BATCH).json()["changed"] == 2
 
@@ -131,12 +132,10 @@ def test_an_import_killed_midway_leaves_nothing_and_can_be_run_again(either_url,
 
 @pytest.mark.parametrize("worker_count", [1, 2])
 def test_sigterm_lets_requests_in_flight_finish(postgres_url, worker_count):
-    arguments = "--no-scheduler", "--workers", worker_count
     with (
-        ExitStack() as servers,
-        under_load(
-            old := servers.enter_context(serving(postgres_url, *arguments)), postgres_url, CUT_OFF
-        ),
+        serving(postgres_url, "--no-scheduler", worker_count=worker_count) as old,
+        ExitStack() as later,
+        under_load(old, postgres_url, CUT_OFF),
         ThreadPoolExecutor() as threads,
     ):
         with stalling(postgres_url, *HELD_RATING) as stall:
@@ -147,5 +146,5 @@ def test_sigterm_lets_requests_in_flight_finish(postgres_url, worker_count):
         assert write.result().status_code == 200
         eventually(lambda: old.process.poll() is not None)
         assert "Traceback" not in old.process.output()
-        new = servers.enter_context(serving(postgres_url, "--no-scheduler", port=old.base_url.port))
+        new = later.enter_context(serving(postgres_url, "--no-scheduler", port=old.base_url.port))
         assert new.get("/v1/users/held/ratings").json()["total"] == 2

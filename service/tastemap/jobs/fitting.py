@@ -1,5 +1,6 @@
 """From ratings and a catalogue to a fitted model, for training and evaluation alike."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -90,5 +91,6 @@ def computing_on(dask_scheduler: str | None) -> Iterator[None]:
         client = Client(dask_scheduler, timeout=10)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise UnavailableError(f"Cannot reach Dask at {dask_scheduler}: {error}") from error
-    with client, parallel_config(backend="dask"):
+    with client, parallel_config(backend="dask"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # each job brings its own data
         yield
