@@ -1,6 +1,6 @@
 """The one ranking path: HTTP, the command line, exports and evaluation all get lists here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,10 +10,10 @@ from tastemap.errors import NO_MODEL, ConflictError
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.group import group_scores
-from tastemap.ranking.lists import HEAD, ListQuery, Ranked, Source, best, reranked, spread
+from tastemap.ranking.lists import ListQuery, Ranked, Source, best, reranked, spread
+from tastemap.ranking.reasons import reasons
 from tastemap.records import NO_HISTORY, Floats, History, Ints
 
-REASONS = 3
 NOTHING = NO_HISTORY.items
 
 
@@ -67,7 +67,7 @@ class Recommender:
         scores, source, used = self._personal_scores(history)
         ranked = self.rank(scores, source, query, history.items)
         if query.explain:
-            ranked.because = self._reasons(used, ranked)
+            ranked.because = reasons(self.catalogue, self.fitted, [(source, used)], ranked.keys)
         return ranked
 
     def recommend_to_group(self, histories: Sequence[History], query: ListQuery) -> Ranked:
@@ -79,10 +79,8 @@ class Recommender:
             tastes = [(scores, used) for scores, _, used in members]
             ranked = self.rank(group_scores(self.fitted, tastes), "model", query, seen)
         if query.explain:
-            rated = [used for _, source, used in members if source == "model"] or [NO_HISTORY]
-            ranked.because = self._reasons(
-                History(*map(np.concatenate, zip(*rated, strict=True))), ranked
-            )
+            bases = [(source, used) for _, source, used in members]
+            ranked.because = reasons(self.catalogue, self.fitted, bases, ranked.keys)
         return ranked
 
     def predict(self, history: History, keys: Ints) -> tuple[Floats, bool]:
@@ -132,26 +130,6 @@ class Recommender:
             if len((placed := self.fitted.placed_part(history)).items):
                 return self.fitted.content_scores(placed, len(self.catalogue)), "content", placed
         return self.popularity.copy(), "popular", NO_HISTORY
-
-    def _reasons(self, history: History, ranked: Ranked) -> list[list[tuple[int, float]]]:
-        """Per item, the liked and still listed items that add most to its score."""
-        if not (self.fitted and len(history.items)):
-            return [[] for _ in ranked.keys]
-        terms_of: Callable[[History, Ints], Floats] = (
-            self.fitted.content_terms if ranked.source == "content" else self.fitted.model_terms
-        )
-        citable = self.catalogue.listed[history.items] & (self.fitted.model.liking(history) > 0)
-        cited = History(history.items[citable], history.values[citable])
-        keys, rows = np.unique(cited.items, return_inverse=True)  # a group may share an item
-        reasons = []
-        for start in range(0, len(ranked.keys), HEAD):
-            page = ranked.keys[start : start + HEAD]
-            for key, terms in zip(page, terms_of(cited, page).T, strict=True):
-                summed = np.bincount(rows, terms, len(keys)).astype(np.float32)
-                summed[(summed <= 0) | (keys == key)] = -np.inf
-                found, weights = best(summed, REASONS, self.catalogue.id_ranks, keys)
-                reasons.append(list(zip(found.tolist(), weights, strict=True)))
-        return reasons
 
     def warmed(self) -> "Recommender":
         """With its indexes built, so that no request has to wait for them."""
