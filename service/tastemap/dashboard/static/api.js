@@ -6,29 +6,41 @@ const KEY = "tastemap-key";
 export const hasKey = () => KEY in sessionStorage;
 export const forgetKey = () => sessionStorage.removeItem(KEY);
 // A header holds bytes, and the service compares them with the key's UTF-8.
-export const setKey = (key) => sessionStorage.setItem(KEY, String.fromCharCode(...new TextEncoder().encode(key)));
+export const setKey = (key) =>
+  sessionStorage.setItem(KEY, String.fromCharCode(...new TextEncoder().encode(key)));
 
 /** A tag for paths, which encodes each id in them. */
 export const path = (parts, ...ids) => String.raw(parts, ...ids.map(encodeURIComponent));
 
 /** A parameter given an array is repeated. */
 export function withQuery(address, parameters) {
-  const pairs = Object.entries(parameters).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const pairs = Object.entries(parameters).flatMap(([name, value]) =>
+    [value].flat().map((each) => [name, each]),
+  );
   return `${address}?${new URLSearchParams(pairs)}`;
 }
 
 export const get = (address) => send(address, {});
 export const postFile = (address, body) => send(address, { method: "POST", body });
 export const post = (address, document = {}) =>
-  send(address, { method: "POST", body: JSON.stringify(document), headers: { "content-type": "application/json" } });
+  send(address, {
+    method: "POST",
+    body: JSON.stringify(document),
+    headers: { "content-type": "application/json" },
+  });
 
 async function send(address, request) {
   const key = hasKey() && { authorization: `Bearer ${sessionStorage.getItem(KEY)}` };
-  const response = await fetch(address, { ...request, headers: { ...request.headers, ...key } }).catch(() => {
+  const response = await fetch(address, {
+    ...request,
+    headers: { ...request.headers, ...key },
+  }).catch(() => {
     throw refusal(0, "The service did not answer.");
   });
   if (response.ok) return response.json();
-  const problem = await response.json().catch(() => ({ detail: `${response.status} ${response.statusText}` }));
+  const problem = await response
+    .json()
+    .catch(() => ({ detail: `${response.status} ${response.statusText}` }));
   throw refusal(response.status, problem.detail);
 }
 
@@ -48,11 +60,16 @@ export function latestOnly(load) {
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 export function curl(address, document) {
-  const code = h("code", [
-    `curl ${quoted(location.origin + address)}`,
-    hasKey() && '-H "Authorization: Bearer $TASTEMAP_API_KEY"',
-    document && `-H 'Content-Type: application/json' -d ${quoted(JSON.stringify(document))}`,
-  ].filter(Boolean).join(" "));
+  const code = h(
+    "code",
+    [
+      `curl ${quoted(location.origin + address)}`,
+      hasKey() && '-H "Authorization: Bearer $TASTEMAP_API_KEY"',
+      document && `-H 'Content-Type: application/json' -d ${quoted(JSON.stringify(document))}`,
+    ]
+      .filter(Boolean)
+      .join(" "),
+  );
   const onclick = async ({ target }) => {
     getSelection().selectAllChildren(code); // the clipboard is closed to pages on plain HTTP
     if (!navigator.clipboard) return;

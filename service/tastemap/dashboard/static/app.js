@@ -3,7 +3,14 @@ import { forgetKey, get, hasKey, setKey } from "./api.js";
 import { emptyState, field, h, toast } from "./dom.js";
 
 // Each view's module, and the tab that it sits under.
-const TABS = { map: "map", try: "try", user: "try", models: "models", engagement: "engagement", data: "data" };
+const TABS = {
+  map: "map",
+  try: "try",
+  user: "try",
+  models: "models",
+  engagement: "engagement",
+  data: "data",
+};
 const NEED_A_MODEL = ["map", "try", "user"];
 
 const main = document.querySelector("main");
@@ -18,20 +25,33 @@ async function show() {
   const name = Object.hasOwn(TABS, asked) ? asked : "map";
   const mount = (...children) => {
     signal.throwIfAborted();
+    const hadFocus = main.contains(document.activeElement);
     main.replaceChildren(...children.filter(Boolean));
+    if (hadFocus) main.focus({ preventScroll: true }); // or the keyboard would start over
     main.dataset.view = name;
   };
   main.ariaBusy = "true";
   try {
-    let [status, view] = await Promise.all([get("/dashboard/status"), import(`./views/${name}.js`)]);
-    if (status.model_id === null && NEED_A_MODEL.includes(name)) view = await import("./views/welcome.js");
+    let [status, view] = await Promise.all([
+      get("/dashboard/status"),
+      import(`./views/${name}.js`),
+    ]);
+    if (status.model_id === null && NEED_A_MODEL.includes(name))
+      view = await import("./views/welcome.js");
     signal.throwIfAborted();
     showTabs(TABS[name]);
     await view.render({ mount, signal, status, query: new URLSearchParams(query), reload: show });
   } catch (error) {
     if (signal.aborted) return;
     if (error.status === 401 || (error.status === 403 && hasKey())) askForKey(error);
-    else mount(emptyState("This view could not be shown", error.message, h("button", { onclick: show }, "Try again")));
+    else
+      mount(
+        emptyState(
+          "This view could not be shown",
+          error.message,
+          h("button", { onclick: show }, "Try again"),
+        ),
+      );
   }
   if (!signal.aborted) main.ariaBusy = "false";
 }
@@ -57,12 +77,21 @@ function askForKey(error) {
   };
   main.dataset.view = "key";
   main.replaceChildren(
-    h("form.card.key", { onsubmit },
+    h(
+      "form.card.key",
+      { onsubmit },
       h("h1", "This service is locked"),
-      h("p.muted", "Enter the value of ", h("code", "TASTEMAP_API_KEY"), ". This tab keeps it until you close it."),
+      h(
+        "p.muted",
+        "Enter the value of ",
+        h("code", "TASTEMAP_API_KEY"),
+        ". This tab keeps it until you close it.",
+      ),
       field("API key", input),
       h("p.fault", { role: "alert" }, refusal),
-      h("button.primary", "Open the dashboard")));
+      h("button.primary", "Open the dashboard"),
+    ),
+  );
   input.focus();
 }
 

@@ -25,7 +25,12 @@ export const pageHead = (title, about, ...actions) =>
 
 /** `links` maps each address to its text. */
 export const switcher = (links, current) =>
-  h("div.switch", Object.entries(links).map(([href, text]) => h("a", { href, "aria-current": href === current && "page" }, text)));
+  h(
+    "div.switch",
+    Object.entries(links).map(([href, text]) =>
+      h("a", { href, "aria-current": href === current && "page" }, text),
+    ),
+  );
 
 export const card = (title, about, ...children) =>
   h("section.card", h("h2", title), about && h("p.muted.about", about), children);
@@ -33,7 +38,8 @@ export const card = (title, about, ...children) =>
 export const emptyState = (title, about, ...children) =>
   h("section.empty", h("h2", title), h("p.muted", about), children);
 
-export const tile = (name, value, note) => h("div.tile", h("span.muted", name), h("strong", value), h("small.muted", note));
+export const tile = (name, value, note) =>
+  h("div.tile", h("span.muted", name), h("strong", value), h("small.muted", note));
 
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 
@@ -41,7 +47,11 @@ export const field = (name, control) => h("label.field", h("span", name), contro
 
 /** `choices` maps each value to its text. */
 export const select = (choices, attributes = {}) =>
-  h("select", attributes, Object.entries(choices).map(([value, text]) => h("option", { value }, text)));
+  h(
+    "select",
+    attributes,
+    Object.entries(choices).map(([value, text]) => h("option", { value }, text)),
+  );
 
 /** A bar filled to `share`, from 0 to 1. */
 export const meter = (share, tone = "accent") =>
@@ -50,11 +60,32 @@ export const meter = (share, tone = "accent") =>
 /** `columns` maps each heading to a function from a row to its cell. "#Name" is right-aligned. */
 export function table(label, columns, rows) {
   const cells = (tag, content) =>
-    Object.keys(columns).map((name) => h(name.startsWith("#") ? `${tag}.number` : tag, content(name)));
-  return h("div.scrolls", { tabindex: 0, role: "region", "aria-label": label },
-    h("table",
-      h("thead", h("tr", cells("th", (name) => name.replace(/^#/, "")))),
-      h("tbody", rows.map((row) => h("tr", cells("td", (name) => columns[name](row)))))));
+    Object.keys(columns).map((name) =>
+      h(name.startsWith("#") ? `${tag}.number` : tag, content(name)),
+    );
+  return h(
+    "div.scrolls",
+    { tabindex: 0, role: "region", "aria-label": label },
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          cells("th", (name) => name.replace(/^#/, "")),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) =>
+          h(
+            "tr",
+            cells("td", (name) => columns[name](row)),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 export function toast(message) {

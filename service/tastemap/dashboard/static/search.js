@@ -6,26 +6,41 @@ import { itemName } from "./format.js";
 export function itemSearch(label, onPick) {
   const list = h("ul", { id: "matches", role: "listbox", "aria-label": "Matches", hidden: true });
   const input = h("input", {
-    type: "search", role: "combobox", placeholder: label, autocomplete: "off", maxlength: 200,
-    "aria-label": label, "aria-controls": list.id, "aria-expanded": "false",
+    type: "search",
+    role: "combobox",
+    placeholder: label,
+    autocomplete: "off",
+    maxlength: 200,
+    "aria-label": label,
+    "aria-controls": list.id,
+    "aria-expanded": "false",
   });
-  const find = latestOnly(async (q) => (q ? (await get(withQuery("/v1/items", { q, limit: 8 }))).items : null));
-  let matches = [], active = 0, searching;
+  const find = latestOnly(async (q) =>
+    q ? (await get(withQuery("/v1/items", { q, limit: 8 }))).items : null,
+  );
+  let matches = [],
+    active = 0,
+    searching;
 
   function offer(found) {
     matches = found ?? [];
     list.hidden = !found;
     input.ariaExpanded = String(!list.hidden);
     const option = (item, place) =>
-      h("li", { id: `match-${place}`, role: "option", onclick: () => pick(item) },
-        itemName(item), h("small.muted", item.genres.join(" · ")));
+      h(
+        "li",
+        { id: `match-${place}`, role: "option", onclick: () => pick(item) },
+        itemName(item),
+        h("small.muted", item.genres.join(" · ")),
+      );
     fill(list, matches.length ? matches.map(option) : h("li.muted", "Nothing matches."));
     highlight(0);
   }
 
   function highlight(place) {
     active = (place + matches.length) % matches.length;
-    for (const [n, option] of [...list.children].entries()) option.ariaSelected = String(n === active);
+    for (const [n, option] of [...list.children].entries())
+      option.ariaSelected = String(n === active);
     input.setAttribute("aria-activedescendant", matches.length ? `match-${active}` : "");
   }
 
@@ -35,7 +50,10 @@ export function itemSearch(label, onPick) {
     onPick(item);
   }
 
-  input.oninput = input.onfocus = () => (searching = find(input.value.trim()).then(offer));
+  input.oninput = input.onfocus = () =>
+    (searching = find(input.value.trim()).then((found) =>
+      offer(input === document.activeElement ? found : null),
+    ));
   input.onblur = () => offer(null);
   list.onmousedown = (event) => event.preventDefault(); // or the blur would close it before the click
   input.onkeydown = async (event) => {

@@ -13,27 +13,51 @@ export function uploadCard(limitBytes, status, onImported) {
   const limit = `${limitBytes / 2 ** 20} MiB`;
   const kind = select({ ratings: "Ratings", items: "Items" });
   const picker = h("input", { type: "file" });
-  const columns = h("div.fields"), others = optionFields();
-  const options = h("details", h("summary", "Reading options"),
-    h("p.muted", "These are the options of ", h("code", "tastemap import"), ". A column is a name, a position from 1, or “none”."),
-    columns, others);
+  const columns = h("div.fields"),
+    others = optionFields();
+  const options = h(
+    "details",
+    h("summary", "Reading options"),
+    h(
+      "p.muted",
+      "These are the options of ",
+      h("code", "tastemap import"),
+      ". A column is a name, a position from 1, or “none”.",
+    ),
+    columns,
+    others,
+  );
   const outcome = h("div.stack", { role: "status" });
-  const controls = h("fieldset", { onchange: look },
-    h("div.pick", field("The file holds", kind), field("File", picker)), options);
+  const controls = h(
+    "fieldset",
+    { onchange: look },
+    h("div.pick", field("The file holds", kind), field("File", picker)),
+    options,
+  );
   const note = (tone, ...content) => fill(outcome, h(`div.note.${tone}`, content));
   const send = latestOnly(async (dry_run) => {
     const [file] = picker.files;
     if (!file) return {};
-    if (file.size > limitBytes) return { error: new Error(`${file.name} is over the limit of ${limit}. Use “tastemap import” for it.`) };
+    if (file.size > limitBytes)
+      return {
+        error: new Error(
+          `${file.name} is over the limit of ${limit}. Use “tastemap import” for it.`,
+        ),
+      };
     note("plain", dry_run ? "Reading…" : "Importing…", h("progress"));
     const chosen = JSON.stringify({ columns: valuesIn(columns), ...valuesIn(others) });
-    const address = withQuery(`/dashboard/uploads/${kind.value}`, { name: file.name, dry_run, options: chosen });
+    const address = withQuery(`/dashboard/uploads/${kind.value}`, {
+      name: file.name,
+      dry_run,
+      options: chosen,
+    });
     return postFile(address, file).catch((error) => ({ error }));
   });
 
   function refuse(error) {
     if (error.status === 401) throw error;
-    note("bad", h("span.lines", error.message));
+    const unsent = " If the file has changed since you chose it, choose it again.";
+    note("bad", h("span.lines", error.message, error.status === 0 && unsent));
     options.open ||= error.message.includes("--");
   }
 
@@ -42,8 +66,15 @@ export function uploadCard(limitBytes, status, onImported) {
     if (error) return refuse(error);
     if (!readings) return fill(outcome);
     const rows = readings.reduce((sum, reading) => sum + reading.rows, 0);
-    fill(outcome, readings.map(account),
-      h("div.actions", h("button.primary", { onclick: importFile }, `Import ${counted(rows, "row")}`), h("span.muted", "Nothing is stored until you do.")));
+    fill(
+      outcome,
+      readings.map(account),
+      h(
+        "div.actions",
+        h("button.primary", { onclick: importFile }, `Import ${counted(rows, "row")}`),
+        h("span.muted", "Nothing is stored until you do."),
+      ),
+    );
   }
 
   async function importFile() {
@@ -58,40 +89,96 @@ export function uploadCard(limitBytes, status, onImported) {
     await onImported();
   }
 
+  // A file that was fixed and is chosen again would otherwise count as no change.
+  picker.onclick = () => {
+    picker.value = "";
+    look();
+  };
   kind.onchange = () =>
-    fill(columns, FIELDS[kind.value].map((name) => field(`--column ${name}`, h("input", { name, placeholder: AUTO[""] }))));
+    fill(
+      columns,
+      FIELDS[kind.value].map((name) =>
+        field(`--column ${name}`, h("input", { name, placeholder: AUTO[""] })),
+      ),
+    );
   kind.onchange();
   const about = `CSV, TSV, JSON, Parquet or xlsx, plain or packed, up to ${limit}. An import lands whole or not at all.`;
   return card("Import a file", about, controls, outcome);
 }
 
 // Named as on the command line, since a refusal says which of them would settle the matter.
-const optionFields = () => h("div.fields",
-  ["delimiter", "encoding", "sheet"].map((name) => field(`--${name}`, h("input", { name, placeholder: AUTO[""] }))),
-  field("--date-order", select({ ...AUTO, dmy: "dmy: day first", mdy: "mdy: month first" }, { name: "date_order" })),
-  field("--decimal", select({ ...AUTO, ".": "Point: 4.5", ",": "Comma: 4,5" }, { name: "decimal" })),
-  field("--header", select({ ...AUTO, true: "The first row has names", false: "--no-header" }, { name: "header" })),
-  field("--skip-bad-rows", select({ "": "No: refuse the file", true: "Yes: leave them out" }, { name: "skip_bad_rows" })));
+const optionFields = () =>
+  h(
+    "div.fields",
+    ["delimiter", "encoding", "sheet"].map((name) =>
+      field(`--${name}`, h("input", { name, placeholder: AUTO[""] })),
+    ),
+    field(
+      "--date-order",
+      select({ ...AUTO, dmy: "dmy: day first", mdy: "mdy: month first" }, { name: "date_order" }),
+    ),
+    field(
+      "--decimal",
+      select({ ...AUTO, ".": "Point: 4.5", ",": "Comma: 4,5" }, { name: "decimal" }),
+    ),
+    field(
+      "--header",
+      select(
+        { ...AUTO, true: "The first row has names", false: "--no-header" },
+        { name: "header" },
+      ),
+    ),
+    field(
+      "--skip-bad-rows",
+      select({ "": "No: refuse the file", true: "Yes: leave them out" }, { name: "skip_bad_rows" }),
+    ),
+  );
 
 const valuesIn = (group) =>
-  Object.fromEntries([...group.querySelectorAll("[name]")].filter(({ value }) => value).map(({ name, value }) => [name, value]));
+  Object.fromEntries(
+    [...group.querySelectorAll("[name]")]
+      .filter(({ value }) => value)
+      .map(({ name, value }) => [name, value]),
+  );
 
 function account({ name, rows, skipped, facts, problems, preview }) {
-  const cell = (value) => (typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? ""));
+  const cell = (value) =>
+    typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? "");
   const names = [...new Set(preview.flatMap(Object.keys))];
-  return h("div.stack",
+  return h(
+    "div.stack",
     h("h3", `${name}: ${counted(rows, "row")}`),
-    h("dl.facts", Object.entries(facts).map(([fact, value]) => h("div", h("dt", fact), h("dd", value)))),
-    table("First rows", Object.fromEntries(names.map((column) => [column, (row) => cell(row[column])])), preview),
-    skipped > 0 && h("div.note.bad", h("span.lines", [`${counted(skipped, "bad row")} will be left out:`, ...problems].join("\n"))));
+    h(
+      "dl.facts",
+      Object.entries(facts).map(([fact, value]) => h("div", h("dt", fact), h("dd", value))),
+    ),
+    table(
+      "First rows",
+      Object.fromEntries(names.map((column) => [column, (row) => cell(row[column])])),
+      preview,
+    ),
+    skipped > 0 &&
+      h(
+        "div.note.bad",
+        h(
+          "span.lines",
+          [`${counted(skipped, "bad row")} will be left out:`, ...problems].join("\n"),
+        ),
+      ),
+  );
 }
 
 function summary(kind, counts) {
   if (kind === "items") {
-    return [`Imported ${counted(counts.received, "item")}: ${count(counts.created)} new, ${count(counts.changed)} changed.`,
-      counts.kept_out > 0 && ` ${count(counts.kept_out)} stay out of lists, as they were hidden or deleted over HTTP.`];
+    return [
+      `Imported ${counted(counts.received, "item")}: ${count(counts.created)} new, ${count(counts.changed)} changed.`,
+      counts.kept_out > 0 &&
+        ` ${count(counts.kept_out)} stay out of lists, as they were hidden or deleted over HTTP.`,
+    ];
   }
-  return [`Imported ${counted(counts.received, "rating")}: ${count(counts.changed)} new or changed, `,
+  return [
+    `Imported ${counted(counts.received, "rating")}: ${count(counts.changed)} new or changed, `,
     `with ${counted(counts.new_users, "new user")} and ${counted(counts.new_items, "new item")}.`,
-    counts.erased > 0 && ` Left out ${count(counts.erased)} that were erased or deleted since.`];
+    counts.erased > 0 && ` Left out ${count(counts.erased)} that were erased or deleted since.`,
+  ];
 }

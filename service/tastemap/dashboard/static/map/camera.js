@@ -46,17 +46,25 @@ export class Camera {
   /** The spot at `left`, `top` stays where it is. */
   zoom(factor, left = this.width / 2, top = this.height / 2) {
     const spot = this.under(left, top);
-    this.scale = Math.min(Math.max(this.scale * factor, this.framing(this.whole).scale * 0.7), CLOSEST);
+    this.scale = Math.min(
+      Math.max(this.scale * factor, this.framing(this.whole).scale * 0.7),
+      CLOSEST,
+    );
     this.pan(left - this.screenX(spot.x), top - this.screenY(spot.y));
   }
 
   flyTo(box, room) {
-    const from = { x: this.x, y: this.y, scale: this.scale }, to = this.framing(box, room);
+    const from = { x: this.x, y: this.y, scale: this.scale },
+      to = this.framing(box, room);
     const start = matchMedia("(prefers-reduced-motion)").matches ? -Infinity : performance.now();
     const step = () => {
       const done = 1 - (1 - Math.min((performance.now() - start) / FLIGHT_MS, 1)) ** 3;
       const between = (a, b) => a + (b - a) * done;
-      this.moveTo({ x: between(from.x, to.x), y: between(from.y, to.y), scale: 1 / between(1 / from.scale, 1 / to.scale) });
+      this.moveTo({
+        x: between(from.x, to.x),
+        y: between(from.y, to.y),
+        scale: 1 / between(1 / from.scale, 1 / to.scale),
+      });
       if (done < 1) this.flight = requestAnimationFrame(step);
     };
     cancelAnimationFrame(this.flight);
@@ -66,7 +74,8 @@ export class Camera {
 
 /** `onHover` and `onClick` are given a place on the canvas; `onHover` gets none when it ends. */
 export function steer(camera, { onHover, onClick }) {
-  const { canvas } = camera, fingers = new Map();
+  const { canvas } = camera,
+    fingers = new Map();
   let travelled = 0;
   canvas.onpointerdown = (event) => {
     canvas.setPointerCapture(event.pointerId);
@@ -84,7 +93,8 @@ export function steer(camera, { onHover, onClick }) {
     fingers.set(pointerId, [left, top]);
   };
   canvas.onpointerup = (event) => {
-    if (fingers.delete(event.pointerId) && travelled < DRAG_PIXELS) onClick([event.offsetX, event.offsetY]);
+    if (fingers.delete(event.pointerId) && travelled < DRAG_PIXELS)
+      onClick([event.offsetX, event.offsetY]);
   };
   canvas.onpointercancel = (event) => fingers.delete(event.pointerId);
   canvas.onpointerleave = () => onHover();

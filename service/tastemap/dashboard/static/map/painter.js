@@ -31,10 +31,14 @@ export class Painter {
   resize() {
     const { camera, picture } = this;
     camera.measure();
-    const [width, height] = [camera.width, camera.height].map((length) => Math.ceil(length * devicePixelRatio));
+    const [width, height] = [camera.width, camera.height].map((length) =>
+      Math.ceil(length * devicePixelRatio),
+    );
     if (this.pictured && picture.width === width && picture.height === height) return;
     for (const canvas of [camera.canvas, picture]) {
-      Object.assign(canvas, { width, height }).getContext("2d").scale(devicePixelRatio, devicePixelRatio);
+      Object.assign(canvas, { width, height })
+        .getContext("2d")
+        .scale(devicePixelRatio, devicePixelRatio);
     }
     this.repaint();
   }
@@ -56,13 +60,16 @@ export class Painter {
 
   inView() {
     const { x, y, scale, width, height } = this.camera;
-    return this.atlas.islands.filter((island) =>
-      Math.abs(island.x - x) < (island.width + width / scale) / 2 + SHORE &&
-      Math.abs(island.y - y) < (island.height + height / scale) / 2 + SHORE);
+    return this.atlas.islands.filter(
+      (island) =>
+        Math.abs(island.x - x) < (island.width + width / scale) / 2 + SHORE &&
+        Math.abs(island.y - y) < (island.height + height / scale) / 2 + SHORE,
+    );
   }
 
   repaint() {
-    const { x, y, scale, width, height } = this.camera, pen = this.picture.getContext("2d");
+    const { x, y, scale, width, height } = this.camera,
+      pen = this.picture.getContext("2d");
     pen.clearRect(0, 0, width, height);
     for (const island of this.inView()) this.land(pen, island);
     for (const island of this.inView()) {
@@ -74,12 +81,18 @@ export class Painter {
   }
 
   compose() {
-    const { pen, camera, pictured, lit, hovered } = this, stretch = camera.scale / pictured.scale;
+    const { pen, camera, pictured, lit, hovered } = this,
+      stretch = camera.scale / pictured.scale;
     const style = getComputedStyle(camera.canvas);
     pen.clearRect(0, 0, camera.width, camera.height);
     pen.globalAlpha = lit.length ? 0.3 : 1;
-    pen.drawImage(this.picture, camera.screenX(pictured.corner.x), camera.screenY(pictured.corner.y),
-      camera.width * stretch, camera.height * stretch);
+    pen.drawImage(
+      this.picture,
+      camera.screenX(pictured.corner.x),
+      camera.screenY(pictured.corner.y),
+      camera.width * stretch,
+      camera.height * stretch,
+    );
     pen.globalAlpha = 1;
     pen.lineWidth = 1.25;
     for (const point of lit.slice(1)) {
@@ -98,11 +111,16 @@ export class Painter {
   }
 
   radius(point, least = 0.55) {
-    return Math.max(point.radius * Math.min(this.camera.scale, GROWTH_ENDS / this.atlas.spacing), least);
+    return Math.max(
+      point.radius * Math.min(this.camera.scale, GROWTH_ENDS / this.atlas.spacing),
+      least,
+    );
   }
 
   dot(pen, point, least) {
-    const x = this.camera.screenX(point.x), y = this.camera.screenY(point.y), radius = this.radius(point, least);
+    const x = this.camera.screenX(point.x),
+      y = this.camera.screenY(point.y),
+      radius = this.radius(point, least);
     if (radius < 1.3) return pen.fillRect(x - radius, y - radius, 2 * radius, 2 * radius); // looks the same, and is quicker
     pen.beginPath();
     pen.arc(x, y, radius, 0, 2 * Math.PI);

@@ -2,14 +2,16 @@
 import { curl, get, withQuery } from "../api.js";
 import { chart, colour } from "../charts.js";
 import { badge, card, emptyState, h, pageHead, switcher, table, tile } from "../dom.js";
-import { count, moment, percent } from "../format.js";
+import { experimentCard, RATE_COLUMNS } from "../experiments.js";
+import { count, percent } from "../format.js";
 
-const PERIODS = { "#engagement?days=7": "7 days", "#engagement": "30 days", "#engagement?days=365": "A year" };
-const METRICS = { ctr: "CTR", cvr: "CVR", conversions: "conversions per shown item" };
+const PERIODS = {
+  "#engagement?days=7": "7 days",
+  "#engagement": "30 days",
+  "#engagement?days=365": "A year",
+};
 const REPORTS = 5;
 const DAY_MS = 86_400_000;
-
-const signed = (share) => `${share < 0 ? "−" : "+"}${percent(Math.abs(share))}`;
 
 export async function render({ mount, query }) {
   const days = Math.min(Number(query.get("days")) || 30, 3650);
@@ -17,21 +19,58 @@ export async function render({ mount, query }) {
   const address = (by) => withQuery("/v1/engagement", { by, since });
   const rowsBy = async (by) => (await get(address(by))).rows;
   const [daily, placements, models, reranker, reports] = await Promise.all([
-    ...["day", "placement", "model"].map(rowsBy), get("/v1/reranker"), latestReports()]);
+    ...["day", "placement", "model"].map(rowsBy),
+    get("/v1/reranker"),
+    latestReports(),
+  ]);
   mount(
-    pageHead("Engagement", "What the lists that you track have earned.", switcher(PERIODS, location.hash)),
-    ...(daily.length ? [
-      tiles(daily),
-      h("div.columns",
-        card("Click-through rate", "Clicked over shown items, by day, with its 95% interval.", rateChart(daily, "ctr", "impressions", "accent")),
-        card("Conversion rate", "Converted over clicked items, by day, with its 95% interval.", rateChart(daily, "cvr", "clicks", "second"))),
-      h("div.columns",
-        card("By placement", null, ratesTable("Placement", placements), curl(address("placement"))),
-        card("By model", null, ratesTable("Model", models), curl(address("model")))),
-    ] : [howToTrack()]),
-    ...(reports.length ? reports.map(experimentCard) : [
-      card("Experiments", ["None yet. ", h("code", "POST /v1/experiments"), " splits users between variants, and the lift shows here."])]),
-    card(["Learning from clicks", reranker.active ? badge("on", "good") : badge("off")], reranker.message));
+    pageHead(
+      "Engagement",
+      "What the lists that you track have earned.",
+      switcher(PERIODS, location.hash),
+    ),
+    ...(daily.length
+      ? [
+          tiles(daily),
+          h(
+            "div.columns",
+            card(
+              "Click-through rate",
+              "Clicked over shown items, by day, with its 95% interval.",
+              rateChart(daily, "ctr", "impressions", "accent"),
+            ),
+            card(
+              "Conversion rate",
+              "Converted over clicked items, by day, with its 95% interval.",
+              rateChart(daily, "cvr", "clicks", "second"),
+            ),
+          ),
+          h(
+            "div.columns",
+            card(
+              "By placement",
+              null,
+              ratesTable("Placement", placements),
+              curl(address("placement")),
+            ),
+            card("By model", null, ratesTable("Model", models), curl(address("model"))),
+          ),
+        ]
+      : [howToTrack()]),
+    ...(reports.length
+      ? reports.map(experimentCard)
+      : [
+          card("Experiments", [
+            "None yet. ",
+            h("code", "POST /v1/experiments"),
+            " splits users between variants, and the lift shows here.",
+          ]),
+        ]),
+    card(
+      ["Learning from clicks", reranker.active ? badge("on", "good") : badge("off")],
+      reranker.message,
+    ),
+  );
 }
 
 async function latestReports() {
@@ -40,85 +79,73 @@ async function latestReports() {
   return Promise.all(shown.map(({ experiment_id }) => get(`/v1/experiments/${experiment_id}`)));
 }
 
-const howToTrack = () => h("section.card",
-  emptyState("No list was tracked in this period",
-    ["Ask for any list with a ", h("code", "placement"), ", then send its ", h("code", "list_id"), " to ",
-      h("code", "POST /v1/events"), " with each click or conversion."],
-    curl("/v1/popular?placement=home")));
+const howToTrack = () =>
+  h(
+    "section.card",
+    emptyState(
+      "No list was tracked in this period",
+      [
+        "Ask for any list with a ",
+        h("code", "placement"),
+        ", then send its ",
+        h("code", "list_id"),
+        " to ",
+        h("code", "POST /v1/events"),
+        " with each click or conversion.",
+      ],
+      curl("/v1/popular?placement=home"),
+    ),
+  );
 
 function tiles(daily) {
   const sum = (name) => daily.reduce((total, row) => total + row[name], 0);
   const rate = (part, whole) => percent(sum(whole) ? sum(part) / sum(whole) : null, 2);
-  return h("div.tiles",
+  return h(
+    "div.tiles",
     tile("Items shown", count(sum("impressions")), "In tracked lists"),
     tile("CTR", rate("clicks", "impressions"), `${count(sum("clicks"))} clicked`),
     tile("CVR", rate("conversions", "clicks"), `${count(sum("conversions"))} converted`),
-    tile("Value", count(Math.round(sum("value") * 100) / 100), "Of all conversions"));
+    tile("Value", count(Math.round(sum("value") * 100) / 100), "Of all conversions"),
+  );
 }
 
 function rateChart(daily, rate, trials, tone) {
-  const rows = daily.filter((row) => row[trials]), x = rows.map((row) => row.key);
+  const rows = daily.filter((row) => row[trials]),
+    x = rows.map((row) => row.key);
   if (!rows.length) return h("p.muted.empty", "No clicks yet.");
   const ends = (side) => rows.map((row) => row[`${rate}_interval`][side]);
   const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
   const [first, last] = [x[0], x.at(-1)].map(Date.parse);
-  return chart(`${METRICS[rate]} by day`, () => ({
+  return chart(`${rate.toUpperCase()} by day`, () => ({
     data: [
       { ...edge, y: ends(0) },
       { ...edge, y: ends(1), fill: "tonexty", fillcolor: `${colour(tone)}2b` },
       {
-        x, y: rows.map((row) => row[rate]), mode: rows.length > 45 ? "lines" : "lines+markers",
-        line: { color: colour(tone) }, marker: { size: 5 }, hovertemplate: "%{x}: %{y:.2%}<extra></extra>",
+        x,
+        y: rows.map((row) => row[rate]),
+        mode: rows.length > 45 ? "lines" : "lines+markers",
+        line: { color: colour(tone) },
+        marker: { size: 5 },
+        hovertemplate: "%{x}: %{y:.2%}<extra></extra>",
       },
     ],
     layout: {
       showlegend: false,
       xaxis: {
-        type: "date", tickformat: "%b %-d", range: [first - DAY_MS / 2, last + DAY_MS / 2].map((ms) => new Date(ms).toISOString()),
-        dtick: Math.ceil((last - first + 1) / DAY_MS / 5) * DAY_MS, tick0: x[0],
+        type: "date",
+        tickformat: "%b %-d",
+        range: [first - DAY_MS / 2, last + DAY_MS / 2].map((ms) => new Date(ms).toISOString()),
+        dtick: Math.ceil((last - first + 1) / DAY_MS / 5) * DAY_MS,
+        tick0: x[0],
       },
       yaxis: { tickformat: ".2~%", rangemode: "tozero" },
     },
   }));
 }
 
-const withInterval = (rate, trials) => (row) => (row[trials]
-  ? [percent(row[rate], 2), h("small.muted", row[`${rate}_interval`].map((end) => percent(end)).join(" – "))]
-  : "–");
-
-const RATE_COLUMNS = {
-  "#Shown": (row) => count(row.impressions),
-  "#CTR": withInterval("ctr", "impressions"),
-  "#CVR": withInterval("cvr", "clicks"),
-};
-
 const ratesTable = (name, rows) =>
-  table(`By ${name}`, { [name]: (row) => h("span.name", row.key ?? "none"), ...RATE_COLUMNS }, rows);
-
-function experimentCard({ name, state, placement, metric, started_at, variants, winner, verdict, experiment_id }) {
-  const ends = variants.flatMap((variant) => variant.lift_interval ?? []).filter((end) => end !== null);
-  const reach = 1.15 * Math.max(...ends.map(Math.abs), 0.01);
-  const lift = ({ lift, lift_interval: range }) => range &&
-    [lift === null ? "–" : signed(lift), h("small.muted", `${signed(range[0])} ${range[1] === null ? "or more" : `to ${signed(range[1])}`}`)];
-  return card([name, badge(state, state === "running" ? "accent" : "plain")],
-    `Judged on ${METRICS[metric]}, in ${placement ?? "every placement"}, since ${moment(started_at)}.`,
-    h(`p.note.${winner ? "good" : "plain"}`, verdict),
-    table(name, {
-      Variant: (variant) => [h("strong", variant.name), variant.name === winner && badge("winner", "good")],
-      "#Users": (variant) => count(variant.users),
-      ...RATE_COLUMNS,
-      "#Lift": (variant) => (variant === variants[0] ? h("span.muted", "control") : lift(variant) ?? "–"),
-      "95% interval, around no change": (variant) => interval(variant, reach),
-    }, variants),
-    curl(`/v1/experiments/${experiment_id}`));
-}
-
-/** A bar on a scale from −`reach` to `reach`. */
-function interval({ lift, lift_interval }, reach) {
-  if (!lift_interval) return h("span.interval");
-  const [low, high] = [lift_interval[0], lift_interval[1] ?? reach];
-  const place = (value) => 50 + (50 * Math.min(value, reach)) / reach;
-  return h(`span.interval.${low > 0 ? "good" : high < 0 ? "bad" : "plain"}`,
-    h("span.range", { style: `left: ${place(low)}%; right: ${100 - place(high)}%` }),
-    lift !== null && h("span.estimate", { style: `left: ${place(lift)}%` }));
-}
+  table(
+    `By ${name}`,
+    { [name]: (row) => h("span.name", row.key ?? "none"), ...RATE_COLUMNS },
+    rows,
+  );

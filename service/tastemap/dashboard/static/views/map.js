@@ -16,15 +16,23 @@ export async function render({ mount, signal }) {
   const canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": HELP });
   const tip = h("div.tip", { hidden: true });
   const panel = h("div.panel", { tabindex: -1 });
-  const tool = (text, label, onclick) => h("button", { "aria-label": label, title: label, onclick }, text);
+  const tool = (text, label, onclick) =>
+    h("button", { "aria-label": label, title: label, onclick }, text);
   mount(
-    h("div.stage", canvas, tip,
+    h(
+      "div.stage",
+      canvas,
+      tip,
       h("p.caption.muted", caption(map)),
-      h("div.tools",
+      h(
+        "div.tools",
         tool("+", "Zoom in", () => camera.zoom(1.5)),
         tool("−", "Zoom out", () => camera.zoom(1 / 1.5)),
-        tool("⤢", "Show everything", showAll))),
-    h("aside", itemSearch("Search by title", showItem), panel));
+        tool("⤢", "Show everything", showAll),
+      ),
+    ),
+    h("aside", itemSearch("Search by title", showItem), panel),
+  );
 
   const atlas = new Atlas(map, canvas.clientHeight > canvas.clientWidth);
   const camera = new Camera(canvas, atlas.bounds, () => {
@@ -32,7 +40,8 @@ export async function render({ mount, signal }) {
     painter.request();
   });
   const painter = new Painter(atlas, camera, signal);
-  const pointAt = (place) => place && atlas.nearest(camera.under(...place), REACH_PIXELS / camera.scale);
+  const pointAt = (place) =>
+    place && atlas.nearest(camera.under(...place), REACH_PIXELS / camera.scale);
   const back = () => h("button.quiet.back", { onclick: showAll }, "← All clusters");
   const itemRow = (item, figure) =>
     row(atlas.byId.get(item.item_id)?.island, itemName(item), null, figure, () => showItem(item));
@@ -45,7 +54,11 @@ export async function render({ mount, signal }) {
     tip.hidden = !point;
     canvas.style.cursor = point ? "pointer" : "";
     if (!point) return;
-    fill(tip, h("strong", itemName(point)), h("small", `${point.island.name} · ${counted(point.ratings, "rating")}`));
+    fill(
+      tip,
+      h("strong", itemName(point)),
+      h("small", `${point.island.name} · ${counted(point.ratings, "rating")}`),
+    );
     tip.style.left = `${Math.max(Math.min(camera.screenX(point.x) + 12, camera.width - tip.offsetWidth - 8), 0)}px`;
     tip.style.top = `${Math.max(camera.screenY(point.y) - tip.offsetHeight - 12, 0)}px`;
   }
@@ -59,10 +72,17 @@ export async function render({ mount, signal }) {
   }
 
   function showClusters() {
-    const rows = atlas.islands.slice(0, LISTED_CLUSTERS).map((island) =>
-      row(island, island.name, bestKnown(island), count(island.size), () => showCluster(island)));
-    const about = "Items that the same people like sit together. Pick one to light up its neighbours.";
-    const heading = rows.length < atlas.islands.length ? `The ${rows.length} largest clusters` : counted(rows.length, "cluster");
+    const rows = atlas.islands
+      .slice(0, LISTED_CLUSTERS)
+      .map((island) =>
+        row(island, island.name, bestKnown(island), count(island.size), () => showCluster(island)),
+      );
+    const about =
+      "Items that the same people like sit together. Pick one to light up its neighbours.";
+    const heading =
+      rows.length < atlas.islands.length
+        ? `The ${rows.length} largest clusters`
+        : counted(rows.length, "cluster");
     show([], h("h1", heading), h("p.muted", about), h("ul.rows", rows));
   }
 
@@ -72,28 +92,58 @@ export async function render({ mount, signal }) {
   }
 
   function showCluster(island) {
-    show([], back(), h("h1", island.name), h("p.muted", `${counted(island.size, "item")}, the most popular first`),
-      h("ul.rows", island.points.slice(0, 30).map((point) => itemRow(point, count(point.ratings)))),
-      curl(`/v1/clusters/${island.cluster_id}?limit=30`));
+    show(
+      [],
+      back(),
+      h("h1", island.name),
+      h("p.muted", `${counted(island.size, "item")}, the most popular first`),
+      h(
+        "ul.rows",
+        island.points.slice(0, 30).map((point) => itemRow(point, count(point.ratings))),
+      ),
+      curl(`/v1/clusters/${island.cluster_id}?limit=30`),
+    );
     camera.flyTo(island, 0.8);
   }
 
   const neighbours = latestOnly(async (item, address) => {
     const list = await get(address);
-    const missing = [item, ...list.items].map((each) => each.item_id).filter((id) => !atlas.byId.has(id));
+    const missing = [item, ...list.items]
+      .map((each) => each.item_id)
+      .filter((id) => !atlas.byId.has(id));
     if (missing.length) atlas.add(await get(withQuery("/dashboard/points", { item_id: missing })));
     return list;
   });
 
   async function showItem(item) {
     const address = path`/v1/items/${item.item_id}/similar`;
-    const list = await neighbours(item, address), point = atlas.byId.get(item.item_id);
-    const lit = point ? [item, ...list.items].map((each) => atlas.byId.get(each.item_id)).filter(Boolean) : [];
-    show(lit, back(), h("h1", itemName(item)),
-      h("p.muted", point ? `In ${point.island.name} · ${counted(point.ratings, "rating")}` : "Not on the map until the next fit."),
-      h("h2", { model: "Nearest neighbours", content: "Nearest by its text", popular: "Popular instead" }[list.source]),
-      h("ol.rows", list.items.map((each) => itemRow(each, decimal(each.score, 2)))),
-      curl(address));
+    const list = await neighbours(item, address),
+      point = atlas.byId.get(item.item_id);
+    const lit = point
+      ? [item, ...list.items].map((each) => atlas.byId.get(each.item_id)).filter(Boolean)
+      : [];
+    show(
+      lit,
+      back(),
+      h("h1", itemName(item)),
+      h(
+        "p.muted",
+        point
+          ? `In ${point.island.name} · ${counted(point.ratings, "rating")}`
+          : "Not on the map until the next fit.",
+      ),
+      h(
+        "h2",
+        { model: "Nearest neighbours", content: "Nearest by its text", popular: "Popular instead" }[
+          list.source
+        ],
+      ),
+      h(
+        "ol.rows",
+        list.items.map((each) => itemRow(each, decimal(each.score, 2))),
+      ),
+      curl(address),
+    );
     if (point) camera.flyTo(bounds(lit), 0.7);
   }
 
@@ -108,7 +158,13 @@ function caption({ total, points, model_id }) {
 }
 
 const row = (island, name, detail, figure, onclick) =>
-  h("li", h("button", { onclick },
-    h("span.swatch", island && { style: `--hue: ${island.hue}` }),
-    h("span.grows", h("span.name", name), detail && h("small.muted", detail)),
-    h("span.muted.number", figure)));
+  h(
+    "li",
+    h(
+      "button",
+      { onclick },
+      h("span.swatch", island && { style: `--hue: ${island.hue}` }),
+      h("span.grows", h("span.name", name), detail && h("small.muted", detail)),
+      h("span.muted.number", figure),
+    ),
+  );

@@ -2,11 +2,11 @@
 import { curl, get, post } from "../api.js";
 import { chart, colour, plain } from "../charts.js";
 import { badge, card, emptyState, fill, h, meter, pageHead, table, tile } from "../dom.js";
+import { failureNote, fitsTable, progressNote, scheduleNote } from "../fits.js";
 import { clusterName, count, counted, decimal, fromNow, moment, percent } from "../format.js";
 
 const POLL_MS = 500;
 const IDLE_POLL_MS = 10_000;
-const TONES = { succeeded: "good", failed: "bad", running: "accent", queued: "plain" };
 
 const isOpen = (training) => !training.finished_at;
 
@@ -14,9 +14,11 @@ export async function render({ mount, signal, reload }) {
   const addresses = ["/v1/models", "/v1/trainings", "/v1/clusters", "/dashboard/model"];
   const [{ models }, schedule, { clusters }, details] = await Promise.all(addresses.map(get));
   const active = models.find((model) => model.active);
-  const progress = h("div", { role: "status" }), fits = h("div");
+  const progress = h("div", { role: "status" }),
+    fits = h("div");
   const train = h("button.primary", "Train now");
-  const lastFinished = ({ trainings }) => trainings.find((training) => !isOpen(training))?.training_id;
+  const lastFinished = ({ trainings }) =>
+    trainings.find((training) => !isOpen(training))?.training_id;
   const acting = (address) => () => post(address).then(reload);
   let timer;
 
@@ -28,7 +30,10 @@ export async function render({ mount, signal, reload }) {
     train.ariaDisabled = String(Boolean(open));
     fill(progress, open ? progressNote(open) : failureNote(now.trainings[0]));
     if (!fits.contains(document.activeElement)) fill(fits, fitsTable(now.trainings));
-    timer = setTimeout(() => get("/v1/trainings").then(follow, () => follow(now)), open ? POLL_MS : IDLE_POLL_MS);
+    timer = setTimeout(
+      () => get("/v1/trainings").then(follow, () => follow(now)),
+      open ? POLL_MS : IDLE_POLL_MS,
+    );
   }
 
   train.onclick = async () => {
@@ -39,91 +44,142 @@ export async function render({ mount, signal, reload }) {
   mount(
     pageHead("Models", scheduleNote(schedule), train),
     progress,
-    active ? tiles(active) : emptyState("No model yet", "Once there are ratings, “Train now” fits the first one."),
-    active && card("Versions", "Scores are on ratings that the fit held back. The grey bar is the baseline: popular items.",
-      versionsTable(models, acting), curl("/v1/models")),
-    active && h("div.columns",
-      card("Explained variance", "Each dimension’s share of the variance in the ratings.", varianceChart(details.explained_variance)),
-      card("Cluster sizes", "Items in each cluster, the largest first.", sizesChart(clusters))),
-    h("div.columns", tuningCard(details.tuning), card("Latest fits", null, fits)));
+    active
+      ? tiles(active)
+      : emptyState("No model yet", "Once there are ratings, “Train now” fits the first one."),
+    active &&
+      card(
+        "Versions",
+        "Scores are on ratings that the fit held back. The grey bar is the baseline: popular items.",
+        versionsTable(models, acting),
+        curl("/v1/models"),
+      ),
+    active &&
+      h(
+        "div.columns",
+        card(
+          "Explained variance",
+          "Each dimension’s share of the variance in the ratings.",
+          varianceChart(details.explained_variance),
+        ),
+        card("Cluster sizes", "Items in each cluster, the largest first.", sizesChart(clusters)),
+      ),
+    h("div.columns", tuningCard(details.tuning), card("Latest fits", null, fits)),
+  );
   follow(schedule);
 }
 
-function scheduleNote({ scheduler_alive, next_run_at }) {
-  if (!scheduler_alive) return ["No scheduler is running, so fits wait. Start one with ", h("code", "tastemap scheduler"), "."];
-  if (!next_run_at) return "No fit is scheduled.";
-  return `The next scheduled fit is ${fromNow(next_run_at)}, at ${moment(next_run_at)}.`;
-}
-
-const progressNote = ({ stage, message, progress }) =>
-  h("div.note", h("strong", message ?? stage ?? "Waiting to start"), h("progress", { value: progress, "aria-label": "Training" }));
-
-const failureNote = (training) =>
-  training?.state === "failed" && h("div.note.bad", h("strong", "The last fit failed."), training.error);
-
 function tiles({ scores, ...model }) {
-  const beside = (name) => (name in scores ? `Popular items get ${decimal(scores[`popular_${name}`])}` : "Too few users to test");
-  return h("div.tiles",
+  const beside = (name) =>
+    name in scores
+      ? `Popular items get ${decimal(scores[`popular_${name}`])}`
+      : "Too few users to test";
+  return h(
+    "div.tiles",
     tile("Serving", `Model ${model.model_id}`, `Fitted ${fromNow(model.created_at)}`),
     tile("NDCG@20", decimal(scores.ndcg), beside("ndcg")),
     tile("Recall@20", decimal(scores.recall), beside("recall")),
-    tile("Explained variance", percent(model.explained_variance), `${counted(model.dimensions, "dimension")}, ${counted(model.clusters, "cluster")}`));
+    tile(
+      "Explained variance",
+      percent(model.explained_variance),
+      `${counted(model.dimensions, "dimension")}, ${counted(model.clusters, "cluster")}`,
+    ),
+  );
 }
 
 function versionsTable(models, acting) {
   const score = (name) => {
-    const best = Math.max(...models.flatMap(({ scores }) => [scores[name] ?? 0, scores[`popular_${name}`] ?? 0]));
+    const best = Math.max(
+      ...models.flatMap(({ scores }) => [scores[name] ?? 0, scores[`popular_${name}`] ?? 0]),
+    );
     const bar = (value, tone) => h(`div.score.${tone}`, meter(value / best, tone), decimal(value));
-    return ({ scores }) => (name in scores ? [bar(scores[name], "accent"), bar(scores[`popular_${name}`], "plain")] : "–");
+    return ({ scores }) =>
+      name in scores ? [bar(scores[name], "accent"), bar(scores[`popular_${name}`], "plain")] : "–";
   };
   const activeId = models.find((model) => model.active).model_id;
   const action = ({ model_id, active, pinned }) => {
-    if (active) return pinned && h("button", { onclick: acting("/v1/models/release") }, "Release the pin");
+    if (active)
+      return pinned && h("button", { onclick: acting("/v1/models/release") }, "Release the pin");
     const text = model_id < activeId ? "Roll back" : "Activate";
-    return h("button", { "aria-label": `${text}: model ${model_id}`, onclick: acting(`/v1/models/${model_id}/activate`) }, text);
+    return h(
+      "button",
+      {
+        "aria-label": `${text}: model ${model_id}`,
+        onclick: acting(`/v1/models/${model_id}/activate`),
+      },
+      text,
+    );
   };
-  return table("Versions", {
-    Model: (model) => [
-      h("strong", model.model_id), model.active && badge("active", "good"), model.pinned && badge("pinned", "accent"),
-      model.pinned && h("small.muted", "New fits do not replace it."),
-      !model.active && model.held_back && h("small.muted.wraps", `Held back. ${model.held_back}`)],
-    Fitted: (model) => [moment(model.created_at), h("small.muted", `on ${counted(model.ratings, "rating")}`)],
-    Recipe: (model) => [model.recipe, h("small.muted", `${counted(model.dimensions, "dimension")}, ${counted(model.clusters, "cluster")}`)],
-    "NDCG@20": score("ndcg"),
-    "Recall@20": score("recall"),
-    "#RMSE": (model) => decimal(model.scores.rmse),
-    "#Action": action,
-  }, models);
+  return table(
+    "Versions",
+    {
+      Model: (model) => [
+        h("strong", model.model_id),
+        model.active && badge("active", "good"),
+        model.pinned && badge("pinned", "accent"),
+        model.pinned && h("small.muted", "New fits do not replace it."),
+        !model.active && model.held_back && h("small.muted.wraps", `Held back. ${model.held_back}`),
+      ],
+      "NDCG@20": score("ndcg"),
+      "Recall@20": score("recall"),
+      RMSE: (model) => decimal(model.scores.rmse),
+      Fitted: (model) => [
+        moment(model.created_at),
+        h("small.muted", `on ${counted(model.ratings, "rating")}`),
+      ],
+      Recipe: (model) => [
+        model.recipe,
+        h(
+          "small.muted",
+          `${counted(model.dimensions, "dimension")}, ${counted(model.clusters, "cluster")}`,
+        ),
+      ],
+      "#Action": action,
+    },
+    models,
+  );
 }
 
-function fitsTable(trainings) {
-  if (!trainings.length) return h("p.muted", "None yet.");
-  const seconds = ({ started_at, finished_at }) =>
-    started_at && finished_at ? `${decimal((new Date(finished_at) - new Date(started_at)) / 1000, 1)} s` : "–";
-  return table("Latest fits", {
-    Asked: (training) => [fromNow(training.queued_at), h("small.muted", `by ${training.trigger}`)],
-    Outcome: ({ state, error, model_id }) => [badge(state, TONES[state]), h("small.muted.wraps", error ?? (model_id && `Model ${model_id}`))],
-    "#Took": seconds,
-  }, trainings);
-}
-
-const varianceChart = (shares) => chart("Explained variance by dimension", () => ({
-  data: [{ type: "bar", x0: 1, y: shares, hovertemplate: "Dimension %{x}: %{y:.2%}<extra></extra>" }],
-  layout: { xaxis: { title: { text: "Dimension" } }, yaxis: { tickformat: ".1~%" } },
-}));
+const varianceChart = (shares) =>
+  chart("Explained variance by dimension", () => ({
+    data: [
+      { type: "bar", x0: 1, y: shares, hovertemplate: "Dimension %{x}: %{y:.2%}<extra></extra>" },
+    ],
+    layout: { xaxis: { title: { text: "Dimension" } }, yaxis: { tickformat: ".1~%" } },
+  }));
 
 function sizesChart(clusters) {
   const sorted = clusters.toSorted((a, b) => b.size - a.size);
   return chart("Cluster sizes", () => ({
-    data: [{
-      type: "bar", x0: 1, y: sorted.map((cluster) => cluster.size), marker: { color: colour("second") },
-      hoverinfo: "text", hovertext: sorted.map((cluster) => plain(`${clusterName(cluster)}: ${count(cluster.size)}`)),
-    }],
+    data: [
+      {
+        type: "bar",
+        x0: 1,
+        y: sorted.map((cluster) => cluster.size),
+        marker: { color: colour("second") },
+        hoverinfo: "text",
+        hovertext: sorted.map((cluster) =>
+          plain(`${clusterName(cluster)}: ${count(cluster.size)}`),
+        ),
+      },
+    ],
     layout: { xaxis: { title: { text: "Cluster, by size" } } },
   }));
 }
 
 function tuningCard(figure) {
-  if (figure) return card("Tuning", "Accuracy against speed, from the latest sweep.", chart("Tuning", () => figure));
-  return card("Tuning", null, emptyState("No sweep yet", [h("code", "tastemap tune"), " tries dimensions, clusters and probes on your data. Its plot appears here."]));
+  if (figure)
+    return card(
+      "Tuning",
+      "Accuracy against speed, from the latest sweep.",
+      chart("Tuning", () => figure),
+    );
+  return card(
+    "Tuning",
+    null,
+    emptyState("No sweep yet", [
+      h("code", "tastemap tune"),
+      " tries dimensions, clusters and probes on your data. Its plot appears here.",
+    ]),
+  );
 }
