@@ -12,17 +12,19 @@ from tests.faults.load import query
 from tests.support.postgres import free_port
 from tests.support.processes import running, tastemap
 
+TRAIN = "train", "--dimensions", 16, "--clusters", 8
+
 
 def write_wide_ratings(path, groups=90, items=100, users=12):
     """Simulated: so many evenly rated items that the weights are solved in several blocks."""
     chance = random.Random(0)
     rows = [
-        f"u{group}-{user},i{group}-{item},{chance.randint(3, 5)}\n"
+        f"u{group}-{user},i{group}-{item}\n"
         for group in range(groups)
         for user in range(users)
         for item in chance.sample(range(items), 25)
     ]
-    path.write_text("user_id,item_id,rating\n" + "".join(rows))
+    path.write_text("user_id,item_id\n" + "".join(rows))
 
 
 @contextmanager
@@ -47,14 +49,15 @@ def fitted(url):
         return model["settings"], models.read_arrays(connection, model)
 
 
-def test_a_dask_cluster_fits_the_same_model_as_one_machine(tmp_path):
+def test_a_dask_cluster_fits_the_same_model_as_one_machine(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # more would only spin on a busy machine
     write_wide_ratings(file := tmp_path / "ratings.csv")
     alone, shared = (f"sqlite:///{tmp_path}/{name}.db" for name in ("alone", "shared"))
     for url in (alone, shared):
         tastemap(url, "import", "ratings", file)
-    tastemap(alone, "train", "--dimensions", 32)
+    tastemap(alone, *TRAIN)
     with two_worker_cluster(tmp_path) as client:
-        tastemap(shared, "train", "--dimensions", 32, dask_scheduler=client.scheduler.address)
+        tastemap(shared, *TRAIN, dask_scheduler=client.scheduler.address)
         tasks_run = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert len(tasks_run) == 2
     assert min(tasks_run.values()) > 0
