@@ -11,7 +11,7 @@ from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out
 from tastemap.learning.validation import score_model
 from tastemap.records import no_progress
-from tests.learning.tastes import taste_groups
+from tests.learning.tastes import make_ratings, taste_groups
 
 RATINGS = planted_ratings(800, 400, 16_000)
 
@@ -27,6 +27,13 @@ def test_poor_settings_are_improved_and_fixed_sizes_kept():
     assert after > 1.1 * before
     assert (chosen.dimensions, chosen.clusters, chosen.probes) == (20, 5, None)
     assert choose_settings(RATINGS[~held], poor) == chosen
+
+
+def test_popularity_is_leaned_on_where_histories_say_nothing():
+    random = np.random.default_rng(0)
+    pairs = np.unique([random.integers(1000, size=5000), random.geometric(0.01, 5000)], axis=1)
+    assert choose_settings(make_ratings(*pairs), Settings()).prior > 1
+    assert choose_settings(taste_groups(), Settings()).prior < 1
 
 
 def test_large_data_is_subsampled(monkeypatch):

@@ -23,7 +23,10 @@ from tests.learning.tastes import (
 RATINGS = taste_groups()
 
 
-@pytest.fixture(scope="module", params=[Settings(), Settings(recipe="classic", dimensions=3)])
+@pytest.fixture(
+    scope="module",
+    params=[Settings(), Settings(prior=0.5), Settings(recipe="classic", dimensions=3)],
+)
 def model(request):
     return fit_model(RATINGS, request.param)
 

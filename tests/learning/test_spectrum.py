@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from scipy.sparse import csr_array
 
 from tastemap.learning.matrix import lay_out, times
@@ -6,7 +7,9 @@ from tastemap.learning.spectrum import ITEM_POWER, USER_POWER, fit_spectrum
 from tests.learning.tastes import GROUPS, taste_groups
 
 
-def test_the_main_directions_match_an_exact_svd():
+@pytest.mark.parametrize(("rough_ratings", "error"), [(10**6, 1e-3), (3_000, 0.05)])
+def test_the_main_directions_match_an_exact_svd(monkeypatch, rough_ratings, error):
+    monkeypatch.setattr("tastemap.learning.spectrum.ROUGH_RATINGS", rough_ratings)
     ratings = taste_groups()
     matrix = lay_out(ratings).matrix(ratings.values)
     dense = matrix.toarray()
@@ -14,9 +17,9 @@ def test_the_main_directions_match_an_exact_svd():
     _, singular_values, directions = np.linalg.svd(dense, full_matrices=False)
 
     spectrum = fit_spectrum(matrix, GROUPS, iterations=6, seed=0)
-    np.testing.assert_allclose(spectrum.variances, singular_values[:GROUPS] ** 2, rtol=1e-3)
+    np.testing.assert_allclose(spectrum.variances, singular_values[:GROUPS] ** 2, rtol=error)
     overlap = np.linalg.norm(directions[:GROUPS] @ spectrum.directions, axis=0)
-    np.testing.assert_allclose(overlap, 1, atol=1e-3)
+    np.testing.assert_allclose(overlap, 1, atol=error)
 
 
 def test_dimensions_shrink_to_the_rank_of_the_data():

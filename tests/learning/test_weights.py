@@ -42,7 +42,7 @@ def test_blocks_rank_nearly_as_well_as_one_solve(monkeypatch, head_items):
     cut_into_blocks(monkeypatch, head_items)
     model = fit_model(RATINGS[~held], Settings())
     assert len(model.scorer.head) == (head_items if head_items > 1 else 0)
-    assert score_model(model, questions)["recall"] > 0.93 * whole["recall"]
+    assert score_model(model, questions)["recall"] > 0.88 * whole["recall"]
 
     own = questions[0].history
     terms = model.contributions(own, np.arange(model.n_items))

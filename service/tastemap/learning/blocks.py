@@ -11,6 +11,7 @@ from tastemap.learning.matrix import Sparse, times
 from tastemap.records import Floats, Ints
 
 HEAD_ITEMS = 4096
+HEAD_SHARE = 0.6  # of all ratings
 CORE_ITEMS = 500
 CONTEXT_ITEMS = 1000
 # A much-rated item would join nearly every block, and make each as dear as the whole data.
@@ -38,7 +39,7 @@ def head_items(counts: Ints) -> Ints:
     Where they do, everyone draws on the same items, and cutting those apart would lose much.
     """
     head = np.sort(np.argsort(-counts, kind="stable")[:HEAD_ITEMS])
-    return head if 2 * counts[head].sum() > counts.sum() else head[:0]
+    return head if counts[head].sum() > HEAD_SHARE * counts.sum() else head[:0]
 
 
 def plan_blocks(

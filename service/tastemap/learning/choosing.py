@@ -24,17 +24,18 @@ MOST_RATINGS = 5_000_000
 MOST_ITEMS = 60_000
 MIN_USERS = 100  # with fewer, the defaults are a safer bet than the winner of a trial
 MOST_USERS = 10_000
-HISTORY_ROWS = 300_000  # over all the users of one trial, whose cost this bounds
+HISTORY_ROWS = 250_000  # over all the users of one trial, whose cost this bounds
 HELD_ROWS_PER_USER = 50
 FURTHER_STEPS = 3  # trials beyond the first two of each setting, over the whole search
-STANDARD_ERRORS = 2.0  # that a trial must win by: among a dozen, one wins by less on luck
+STANDARD_ERRORS = 1.5  # that a trial must win by: among a dozen, one wins by less on luck
 
 STEPS: dict[str, Callable[[float, int], float]] = {
-    "ridge": lambda value, sign: value * 2.0**sign,
-    "target_power": lambda value, sign: value + 0.08 * sign,
-    "source_power": lambda value, sign: value + 0.12 * sign,
-    "detail": lambda value, sign: value * 1.5**sign,
+    "prior": lambda value, sign: (value or 2.0) * 4.0**sign,
+    "detail": lambda value, sign: value * 2.0**sign,
+    "ridge": lambda value, sign: value * 2.5**sign,
+    "target_power": lambda value, sign: value + 0.1 * sign,
     "mix": lambda value, sign: value * 2.0**sign,
+    "source_power": lambda value, sign: value + 0.12 * sign,
 }
 
 Trials = Callable[[list[Settings]], list[Floats]]

@@ -49,6 +49,7 @@ def classic_scorer(grid: Grid, vectors: Floats, popularity: Floats) -> Scorer:
         head=grid.item_keys.astype(np.int64),
         head_factors=np.ascontiguousarray(components.T),
         shortlist_scales=np.zeros(0, np.float32),
+        prior=np.zeros(0, np.float32),
         tie_break=tie_break(popularity),
     )
 

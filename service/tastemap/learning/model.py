@@ -54,7 +54,7 @@ class Model:
         return self.scorer.scores(history.items, likings)
 
     def contributions(self, history: History, items: Ints) -> Floats:
-        """History × items: the terms that sum to each score, less its small popularity term."""
+        """History × items: the terms that sum to each score, less its trace of popularity."""
         likings, wanted = self.liking(history), np.asarray(items, np.intp)
         if self._steers_away(likings):
             return dislike_terms(self.vectors, history.items, likings, wanted)

@@ -25,7 +25,8 @@ class Scorer:
     head: Ints  # keys, ascending
     head_factors: Floats  # rank × head
     shortlist_scales: Floats  # items: what turns `factors` into their like of `head_factors`
-    tie_break: Floats  # items: a trace of popularity, to order those that nothing speaks for
+    prior: Floats  # items, or empty: what any liked item adds to each, for its popularity alone
+    tie_break: Floats  # items
 
     def scores(self, items: Ints, likings: Floats) -> Floats:
         """A fresh array with one score per item key."""
@@ -57,6 +58,8 @@ class Scorer:
             keys = keys[column_of[keys] >= 0]
             factors = self.factors[keys].T * self.shortlist_scales[keys]
         terms[:, column_of[keys]] += self.factors[items] @ factors
+        if len(self.prior):
+            terms += self.prior[distinct]
         return terms[:, order] * likings[:, None]
 
     def _weighted_sums(self, items: Ints, likings: Floats) -> Floats:
@@ -70,13 +73,16 @@ class Scorer:
             sums = self.tie_break.copy()
             weights *= likings[:, None]
             np.add.at(sums, targets.ravel(), weights.ravel())
+        if len(self.prior):
+            sums += likings.sum() * self.prior
         return sums
 
 
 def tie_break(popularity: Floats) -> Floats:
+    """A trace of popularity, to order the items that nothing speaks for."""
     return np.asarray(TIE_BREAK * popularity / (np.abs(popularity).max() or 1), np.float32)
 
 
 def _shortlist(sums: Floats, history_length: int) -> Ints:
     length = min(SHORTLIST_ITEMS + history_length, len(sums))
-    return np.flatnonzero(sums > max(np.partition(sums, -length)[-length], TIE_BREAK))
+    return np.flatnonzero(sums > np.partition(sums, -length)[-length])

@@ -21,6 +21,7 @@ class Settings:
 
     ridge: float = 2.5  # the penalty on item weights, in ratings of an average user
     mix: float = 0.8  # the weight of the low-rank term beside the item weights
-    detail: float = 1.0  # the rank at which that term fades out, in √min(users, items)
+    detail: float = 0.7  # the rank at which that term fades, as a share of what the data supports
+    prior: float = 0.0  # the weight of plain popularity, which helps where histories say little
     target_power: float = -0.1  # an item's score is scaled by its count to this power
     source_power: float = 0.0  # and the say of an item in a history by its count to this one

@@ -1,6 +1,7 @@
 """The main directions of taste: a randomized SVD of the degree-scaled ratings."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from tastemap.records import Floats
 
 USER_POWER = 0.35  # a user's row is divided by their count to this power
 ITEM_POWER = 0.35  # and an item's column by its own
+ROUGH_RATINGS = 4_000_000
 NEGLIGIBLE = 1e-10  # of the largest eigenvalue: the rounding error of float32, squared, with room
-FADE_STEEPNESS = 6
 VECTOR_POWER = 0.75  # of each variance: weak directions are mostly noise
 
 
@@ -31,24 +32,21 @@ class Spectrum:
             self, directions=self.directions[:, :dimensions], variances=self.variances[:dimensions]
         )
 
-    def fade(self, rank: float) -> Floats:
-        """A gain per direction, from 1 to 0 around `rank`. This ranks better than a sharp cut."""
-        middle = np.interp(rank, np.arange(1, len(self.variances) + 1), self.variances)
-        gains = 1 / (1 + (middle / self.variances.astype(np.float64)) ** FADE_STEEPNESS)
-        return np.asarray(gains, np.float32)
-
 
 def fit_spectrum(user_items: Sparse, dimensions: int, iterations: int, seed: int) -> Spectrum:
     """Subspace iteration. Yields fewer dimensions than asked where the data has a lower rank."""
     item_scales = (user_items.sum(axis=0) ** -ITEM_POWER).astype(np.float32)
     matrix = scaled(user_items, user_items.sum(axis=1) ** -USER_POWER, item_scales)
     width = min(dimensions + 8, *matrix.shape)
-    users: Floats = np.random.default_rng(seed).standard_normal(
-        (matrix.shape[0], width), np.float32
-    )
-    for _ in range(iterations):
-        basis = _orthonormal(times(matrix.T, users))
-        users = times(matrix, basis)
+    # On large data, a sample of the users brings the basis close, and one full round finishes it.
+    random, rough = np.random.default_rng(seed), matrix
+    if matrix.nnz > 2 * ROUGH_RATINGS:
+        rough = matrix[np.flatnonzero(random.random(matrix.shape[0]) < ROUGH_RATINGS / matrix.nnz)]
+    users: Floats = random.standard_normal((rough.shape[0], width), np.float32)
+    rounds = [rough] * (iterations - 1) + [matrix] * 2
+    for current, following in pairwise(rounds):
+        basis = _orthonormal(times(current.T, users))
+        users = times(following, basis)
     variances, rotation = _principal_axes(users)
     return Spectrum(
         directions=basis @ rotation[:, :dimensions].astype(np.float32),

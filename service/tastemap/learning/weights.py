@@ -17,7 +17,8 @@ from tastemap.records import Floats, Ints, Progress, no_progress
 USER_POWER = 0.25  # someone who rates everything says less about each pair
 SECOND_HOP = 0.7  # outside the head co-ratings are scarce, so neighbours' neighbours count too
 WEIGHTS_PER_ITEM = 200
-FADE_LIMIT = 0.6  # of the dimensions: the low-rank term needs room to fade out
+FADE_STEEPNESS = 3
+LEAST_RANK = 8
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,10 @@ def make_scorer(
     spectrum = base.spectrum
     into, out_of = source_scales * spectrum.item_scales, target_scales / spectrum.item_scales
     out_of *= settings.mix
-    rank = settings.detail * min(min(grid.shape) ** 0.5, FADE_LIMIT * len(spectrum.variances))
-    head_factors = spectrum.directions[head] * out_of[head, None] * spectrum.fade(rank)
+    head_factors = spectrum.directions[head] * out_of[head, None] * _fade(base, settings.detail)
+
+    # An average history adds `settings.prior` times each item's share of all ratings.
+    prior = settings.prior * popularity * (grid.shape[0] / base.user_items.nnz**2)
 
     keys = grid.item_keys.astype(np.min_scalar_type(grid.item_keys[-1]))
     weights = fitted.weights * target_scales[fitted.targets] * source_scales[:, None]
@@ -87,5 +90,16 @@ def make_scorer(
         head=grid.item_keys[head].astype(np.int64),
         head_factors=np.ascontiguousarray(head_factors.T),
         shortlist_scales=grid.by_key(out_of / into),
+        prior=(prior if settings.prior else prior[:0]).astype(np.float32),
         tie_break=tie_break(popularity),
     )
+
+
+def _fade(base: Groundwork, detail: float) -> Floats:
+    """A gain per direction, from 1 down to 0. This ranks better than a sharp cut.
+
+    A direction has a parameter per user and item, so the ratings support only so many.
+    """
+    rank = detail * (LEAST_RANK + base.user_items.nnz / sum(base.grid.shape))
+    places = np.arange(len(base.spectrum.variances), dtype=np.float32)
+    return np.asarray(1 / (1 + (places / rank) ** FADE_STEEPNESS))
