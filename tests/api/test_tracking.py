@@ -69,6 +69,19 @@ def test_a_list_that_cannot_be_recorded_is_not_answered(planted):
     assert planted.get("/v1/popular").is_success
 
 
+def test_tracking_goes_on_after_the_database_drops_its_connections(postgres):
+    with open_site(postgres.new_database()) as site:
+        site.rate("someone", {"film": 5})
+        show(site)
+        with site.database.read() as connection:
+            connection.exec_driver_sql(
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+                "WHERE datname = current_database() AND query ~ '^\\s*INSERT INTO lists'"
+            ).one()
+        show(site)
+        assert counts(site) == {"home": (2, 0, 0, 0)}
+
+
 def test_the_report_breaks_down_by_placement_model_position_and_day(planted):
     first, second_page = show(planted, limit=2), show(planted, limit=2, offset=2)
     planted.train(dimensions=4)

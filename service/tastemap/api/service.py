@@ -57,6 +57,7 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         await run_in_threadpool(self.database.prepare)
         await run_in_threadpool(self.live.refresh)
+        await run_in_threadpool(self.tracker.open)
         gc.freeze()  # or each full collection would walk the whole catalogue, pausing requests
         follower = asyncio.create_task(self._follow())
         try:
@@ -64,6 +65,7 @@ class Service:
         finally:
             follower.cancel()
             await self.database.dialect.close_histories()
+            await self.tracker.close()
             self.database.close()
 
     async def _follow(self) -> None:

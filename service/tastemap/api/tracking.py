@@ -1,11 +1,11 @@
 """Records the lists that have a placement."""
 
-import asyncio
 import logging
 import time
 from datetime import datetime
 
 from fastapi import Request
+from starlette.concurrency import run_in_threadpool
 
 from tastemap import limits
 from tastemap.api.access import has_api_key, require_api_key
@@ -13,13 +13,14 @@ from tastemap.api.treatment import Shown, Treatment
 from tastemap.config import Config
 from tastemap.store.batching import Batcher
 from tastemap.store.database import Database
+from tastemap.store.list_writer import ListWriter
+from tastemap.store.state import read_secret
 from tastemap.store.tracking import (
     KEY,
     SCORE,
     TrackedList,
     new_list_id,
     register_placement,
-    write_lists,
 )
 
 log = logging.getLogger(__name__)
@@ -32,9 +33,18 @@ class Tracker:
 
     def __init__(self, database: Database, config: Config) -> None:
         self.database, self.config = database, config
+        self._writer = ListWriter(database)
         self._write = Batcher(self._write_batch)
+        self._secret = b""
         self._placements: set[str] = set()
         self._hour, self._public_lists = 0.0, 0
+
+    def open(self) -> None:
+        with self.database.read() as connection:
+            self._secret = read_secret(connection)
+
+    async def close(self) -> None:
+        await self._writer.close()
 
     async def admit(self, request: Request, placement: str, last_position: int) -> bool:
         """Whether to record this list. Anyone may hold the read key, so its share is bounded."""
@@ -42,7 +52,7 @@ class Tracker:
         if last_position > limits.PUBLIC_POSITIONS:
             require_api_key(request, f"Tracking past position {limits.PUBLIC_POSITIONS}")
         if placement not in self._placements:
-            await asyncio.to_thread(register_placement, self.database, placement, public=public)
+            await run_in_threadpool(register_placement, self.database, placement, public=public)
             self._placements.add(placement)
         return not public or self._within_allowance()
 
@@ -68,7 +78,7 @@ class Tracker:
             model_id=shown.document["model_id"] or 0,
             experiment_id=treatment.experiment_id,
             variant=treatment.variant.name if treatment.variant else "",
-            viewer=viewer.digest(treatment.policy.secret) if viewer else None,
+            viewer=viewer.digest(self._secret) if viewer else None,
             first_position=offset + 1,
             length=len(shown.keys),
             item_keys=shown.keys.astype(KEY).tobytes(),
@@ -79,5 +89,5 @@ class Tracker:
         return row.list_id
 
     async def _write_batch(self, rows: list[TrackedList]) -> list[None]:
-        await asyncio.to_thread(write_lists, self.database, rows)
+        await self._writer.write(rows)
         return [None] * len(rows)

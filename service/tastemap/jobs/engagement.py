@@ -86,8 +86,8 @@ def _verdict(
     control: str, others: list[str], lifts: dict[str, Lift], metric: str
 ) -> tuple[str | None, str]:
     if not lifts:
-        need = f"each variant needs {FEWEST_USERS} users, and some {metric} to compare"
-        return None, f"No winner yet: {need}."
+        need = f"{FEWEST_USERS} users in each variant, and some events"
+        return None, f"No winner yet: comparing {metric} takes {need}."
     leader = max(lifts, key=lambda name: (lifts[name].low > 0, lifts[name].estimate))
     lift = lifts[leader]
     span = "or more" if math.isinf(lift.high) else f"to {lift.high:+.1%}"

@@ -11,7 +11,6 @@ from tastemap.ranking.recommender import Recommender
 from tastemap.records import Item
 from tastemap.store.experiments import DEFAULTS, list_experiments, read_defaults
 from tastemap.store.rerankers import active_reranker_id, read_reranker
-from tastemap.store.state import read_secret
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +20,6 @@ class Policy:
     recommenders: Mapping[int, Recommender] = field(default_factory=dict)  # that variants name
     reranker_id: int | None = None
     reranker: Reranker | None = None
-    secret: bytes = b""
 
     def experiment_at(self, placement: str) -> Experiment | None:
         return self.experiments.get(placement) or self.experiments.get(None)
@@ -50,5 +48,4 @@ class Policy:
             {model_id: recommender_of(model_id) for model_id in named if model_id},
             reranker_id,
             reranker,
-            read_secret(connection),
         )

@@ -33,10 +33,10 @@ class Reranker:
     def __call__(self, keys: Ints, scores: Floats) -> Floats:
         """In proportion to expected clicks and conversions. Takes the model's best, in order."""
         units = self.inputs.take(keys, axis=0, mode="clip")
-        units += self.tastes.take(keys[:TASTE_ITEMS], axis=0, mode="clip").sum(axis=0)
+        units += np.add.reduce(self.tastes.take(keys[:TASTE_ITEMS], axis=0, mode="clip"))
         units += shortfalls(scores)[:, None] * self.score_weights
         logs = np.maximum(units, 0, out=units) @ self.output_weights + _log_trust(len(keys))
-        worth: Floats = np.exp(logs - logs.max())
+        worth: Floats = np.exp(logs)
         return worth
 
     def with_items(self, changed: Sequence[Item]) -> Self:
@@ -66,4 +66,5 @@ def shortfalls(scores: Floats) -> Floats:
 
 @cache
 def _log_trust(length: int) -> Floats:
-    return -RANK_TRUST * np.log(np.arange(length, dtype=np.float32) + 2)
+    """In double precision, which leaves room for the exponential of any output."""
+    return -RANK_TRUST * np.log(np.arange(length, dtype=np.float64) + 2)

@@ -1,12 +1,12 @@
 """Clicks and conversions: one row per clicked item of a list, so a retry changes nothing."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select
 
 from tastemap.errors import InputError
 from tastemap.records import MICROSECOND
@@ -53,12 +53,17 @@ class _Batch:
 
     def __init__(self, item_keys: dict[str, int], secret: bytes) -> None:
         self.item_keys, self.secret = item_keys, secret
-        self.rows: dict[tuple[str, int], _Click] = {}
-        self.by_viewer: dict[tuple[bytes, int], list[_Click]] = defaultdict(list)
+        self.to_write: set[tuple[str, int]] = set()
+        self.known: dict[tuple[str, int], _Click] = {}  # by list and item
         self.new_times: set[datetime] = set()  # tell this batch's clicks from earlier ones
+        self._last: dict[tuple[bytes, int], _Click] = {}  # by viewer and item
+        self._receipts: set[tuple[bytes, int, bytes | None]] = set()
 
-    def add_stored(self, viewer: bytes, click: _Click) -> None:
-        self.by_viewer[viewer, click.item_key].append(click)
+    def note(self, viewer: bytes, click: _Click) -> None:
+        self.known[click.list_id, click.item_key] = click
+        self._receipts.add((viewer, click.item_key, click.receipt))
+        if click.clicked_at > self._last.setdefault((viewer, click.item_key), click).clicked_at:
+            self._last[viewer, click.item_key] = click
 
     def add_listed(self, number: int, event: Event, shown: Any, at: datetime) -> None:
         if shown is None:
@@ -66,29 +71,27 @@ class _Batch:
         key, listed = self.item_keys.get(event.item_id, 0), unpack_keys(shown.item_keys).tolist()
         if key not in listed:
             raise InputError(f"body[{number}].item_id: {event.item_id!r} was not in that list.")
-        known = self.by_viewer[shown.viewer, key] if shown.viewer else []
-        click = next((click for click in known if click.list_id == shown.list_id), None)
-        if not click:
+        if not (click := self.known.get((shown.list_id, key))):
             click = _Click(shown.list_id, key, shown.first_position + listed.index(key), at)
-            known.append(click)
             self.new_times.add(at)
-        self._apply(event, click)
+        self._apply(event, shown.viewer, click)
 
     def credit(self, event: Event, viewer: Viewer, since: datetime) -> bool:
         """Last-click attribution. Says whether there was a click to credit."""
-        known = self.by_viewer[viewer.digest(self.secret), self.item_keys.get(event.item_id, 0)]
-        if event.event_id and self._receipt(event) in [click.receipt for click in known]:
+        digest, key = viewer.digest(self.secret), self.item_keys.get(event.item_id, 0)
+        if event.event_id and (digest, key, self._receipt(event)) in self._receipts:
             return True
-        last = max(known, key=lambda click: click.clicked_at, default=None)
+        last = self._last.get((digest, key))
         if not last or last.clicked_at < since:
             return False
-        self._apply(event, last)
+        self._apply(event, digest, last)
         return True
 
-    def _apply(self, event: Event, click: _Click) -> None:
-        click = self.rows.setdefault((click.list_id, click.item_key), click)
+    def _apply(self, event: Event, viewer: bytes, click: _Click) -> None:
         if event.converted and not click.converted:
             click.converted, click.value, click.receipt = True, event.value, self._receipt(event)
+        self.note(viewer, click)
+        self.to_write.add((click.list_id, click.item_key))
 
     def _receipt(self, event: Event) -> bytes | None:
         return keyed_digest(self.secret, event.event_id) if event.event_id else None
@@ -113,7 +116,8 @@ def record_events(
                 batch.add_listed(number, event, shown.get(event.about), at)
         for event, viewer in named:
             counts.unattributed += not batch.credit(event, viewer, now - window)
-        for row in _upsert(database, connection, batch.rows):
+        rows = [vars(batch.known[pair]) for pair in sorted(batch.to_write)]  # or writers deadlock
+        for row in connection.execute(_upsert(database.dialect.insert), rows) if rows else ():
             counts.clicks += row.clicked_at in batch.new_times
             counts.conversions += row.converted
     return counts
@@ -134,20 +138,15 @@ def _add_stored_clicks(connection: Connection, batch: _Batch, viewers: list[View
         theirs = lists.c.viewer.in_(digests[start : start + VIEWERS_PER_QUERY])
         query = select(lists.c.viewer, clicks).join_from(lists, clicks).where(theirs)
         for viewer, *click in connection.execute(query):
-            batch.add_stored(viewer, _Click(*click))
+            batch.note(viewer, _Click(*click))
 
 
-def _upsert(
-    database: Database, connection: Connection, rows: dict[tuple[str, int], _Click]
-) -> Sequence[Any]:
-    """Gives the rows that are new or newly converted. Sorted, so that writers cannot deadlock."""
-    if not rows:
-        return []
-    insert = database.dialect.insert(clicks)
-    upsert = insert.on_conflict_do_update(
+@cache
+def _upsert(insert_into: Callable[[Table], Any]) -> Any:
+    """Returns the rows that are new or newly converted. Building it costs more than running it."""
+    insert = insert_into(clicks)
+    return insert.on_conflict_do_update(
         index_elements=clicks.primary_key,
         set_={name: insert.excluded[name] for name in ("converted", "value", "receipt")},
         where=insert.excluded.converted & ~clicks.c.converted,
-    )
-    ordered = [vars(rows[pair]) for pair in sorted(rows)]
-    return connection.execute(upsert.returning(clicks), ordered).all()
+    ).returning(clicks.c.clicked_at, clicks.c.converted)

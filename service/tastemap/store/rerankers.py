@@ -66,7 +66,7 @@ def read_logs(connection: Connection, most_items: int) -> tuple[Sequence[Any], S
     shown, size = [], 0
     with connection.execute(newest_first, execution_options={"yield_per": 5_000}) as rows:
         for row in rows:
-            if (size := size + row.length) > most_items:
+            if (size := size + max(row.length, 10)) > most_items:  # short lists cost too
                 break
             shown.append(row)
     if not shown:

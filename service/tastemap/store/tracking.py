@@ -2,7 +2,6 @@
 
 import hmac
 import secrets
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -73,11 +72,6 @@ def _id_prefix(moment: datetime) -> str:
 
 def unpack_keys(packed: bytes) -> Ints:
     return np.frombuffer(packed, KEY)
-
-
-def write_lists(database: Database, rows: Sequence[TrackedList]) -> None:
-    with database.write() as connection:
-        database.dialect.copy(connection, lists, rows)
 
 
 def has_lists(connection: Connection) -> bool:
