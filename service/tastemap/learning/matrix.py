@@ -12,7 +12,8 @@ from scipy.sparse import csc_array, csr_array
 from tastemap.records import Floats, Ints, Ratings
 
 Sparse = csr_array  # float32 throughout
-COLUMNS_PER_THREAD = 16  # with fewer, reading the matrix once more costs more than it saves
+LEAST_COLUMNS = 14  # per part: with fewer, reading the matrix once more costs more than it saves
+CACHE_BOUND_ENTRIES = 3_000_000  # from here on, narrow parts that stay in the cache are faster
 THREADED_PRODUCTS = 10**7  # a smaller product is done before the threads have started
 
 
@@ -66,9 +67,10 @@ def scaled(matrix: Sparse, row_scales: Floats, column_scales: Floats | None = No
 
 def times(matrix: Sparse | csc_array, dense: Floats) -> Floats:
     """`matrix @ dense` on every core. Columns are independent, so the result never varies."""
-    is_large = matrix.nnz * dense.shape[1] > THREADED_PRODUCTS
-    threads = min(joblib.cpu_count(), dense.shape[1] // COLUMNS_PER_THREAD) if is_large else 1
-    if threads < 2:
+    parts = dense.shape[1] // LEAST_COLUMNS
+    if matrix.nnz < CACHE_BOUND_ENTRIES:
+        parts = min(parts, joblib.cpu_count())
+    if parts < 2 or matrix.nnz * dense.shape[1] < THREADED_PRODUCTS:
         return np.asarray(matrix @ dense)
-    with ThreadPoolExecutor(threads) as pool:
-        return np.hstack(list(pool.map(matrix.__matmul__, np.array_split(dense, threads, axis=1))))
+    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
+        return np.hstack(list(pool.map(matrix.__matmul__, np.array_split(dense, parts, axis=1))))
