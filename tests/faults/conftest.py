@@ -7,6 +7,12 @@ from tests.support.site import open_site
 from tests.support.tastes import plant
 
 
+@pytest.fixture(autouse=True)
+def one_blas_thread(monkeypatch):
+    """For the processes that tests start: on a busy machine, more would only spin."""
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+
+
 def planted_in(database_url):
     with open_site(database_url) as site:
         plant(site)

@@ -49,8 +49,7 @@ def fitted(url):
         return model["settings"], models.read_arrays(connection, model)
 
 
-def test_a_dask_cluster_fits_the_same_model_as_one_machine(tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # more would only spin on a busy machine
+def test_a_dask_cluster_fits_the_same_model_as_one_machine(tmp_path):
     write_wide_ratings(file := tmp_path / "ratings.csv")
     alone, shared = (f"sqlite:///{tmp_path}/{name}.db" for name in ("alone", "shared"))
     for url in (alone, shared):

@@ -36,15 +36,18 @@ def assert_shown_as_killed(server, training):
 
 
 def test_a_fit_killed_at_any_stage_is_shown_as_failed_and_blocks_no_other(postgres_url):
+    train = [*COMMAND, "train", "--clusters", 5]  # new options, so that settings are chosen too
     with serving(postgres_url) as server, under_load(server, postgres_url) as load:
         stages = []
         while "Publishing" not in stages:
             new_stage = f"NEW.stage <> ALL (ARRAY{[*stages, '']})"
-            with stalling(postgres_url, "UPDATE ON trainings", new_stage, "NEW.stage") as stall:
-                training = request_fit(server, clusters=5)  # new options: settings are chosen too
+            with (
+                stalling(postgres_url, "UPDATE ON trainings", new_stage, "NEW.stage") as stall,
+                running(train, environment(postgres_url)) as fit,
+            ):
                 stages.append(stall.wait())
-                stall.process().kill()
-            assert_shown_as_killed(server, training)
+                fit.kill()
+            assert_shown_as_killed(server, f"/v1/trainings/{1 + len(stages)}")
             load.goes_on()
         assert len(stages) > 4, stages
         refit(server)
