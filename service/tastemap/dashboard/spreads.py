@@ -18,7 +18,7 @@ def describe_spreads(census: Census, recommender: Recommender) -> Document:
         "hidden_items": int(recommender.catalogue.hidden.sum()),
         "ratings": census.ratings,
         "estimated": census.estimated,
-        "sampled_users": len(census.ratings_per_user) if census.share < 1 else None,
+        "sampled_users": len(census.ratings_per_user) if census.sampled else None,
         "values": _by_value(census.values, census.value_counts),
         "per_user": _by_doubling(census.ratings_per_user),
         "per_item": _by_doubling(per_item[per_item > 0]),

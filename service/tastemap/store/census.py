@@ -2,69 +2,83 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, func, literal, select
+from sqlalchemy import Connection, Select, func, literal, select, union_all
 
 from tastemap.records import Floats, Ints
 from tastemap.store import models
 from tastemap.store.schema import ratings, users
 from tastemap.store.state import read_versions
 
-COUNTED_RATINGS = 2_000_000  # beyond this, the total is the active model's or an estimate
+COUNTED_RATINGS = 1_000_000  # beyond this, the total is the active model's or an estimate
 READ_RATINGS = 120_000  # beyond this, the spread is that of a random sample of users
-USERS_PER_QUERY = 200
-DRAWN_KEYS = 50_000
+RUN_KEYS = 10
+RUNS_PER_QUERY = 20
+MOST_RUNS = 400
 
 
 @dataclass(frozen=True)
 class Census:
     users: int
     ratings: int
-    estimated: bool  # of `ratings`; what follows is a sample if `share` is below 1
-    share: float
+    estimated: bool  # whether `ratings` is
+    sampled: bool  # whether the fields below cover some users only
     values: Floats  # NaN is "watched or bought"; a value may repeat
     value_counts: Ints
     ratings_per_user: Ints
 
 
 def take_census(connection: Connection) -> Census:
-    first = select(literal(1)).select_from(ratings).limit(COUNTED_RATINGS + 1).subquery()
-    total = connection.execute(select(func.count()).select_from(first)).scalar_one()
+    known = _total_at_fit(connection) or _total_if_small(connection)
     blocks, share = [], 0.0
-    for chosen, their_share in _user_groups(connection, everyone=total <= READ_RATINGS):
-        by = (ratings.c.user_key, ratings.c.rating)
-        found = connection.execute(select(*by, func.count()).where(chosen).group_by(*by))
+    everyone = known is not None and known <= READ_RATINGS
+    for runs, their_share in _user_runs(connection, everyone=everyone):
+        found = connection.execute(union_all(*(_tallies(*run) for run in runs))).all()
         blocks.append(np.fromiter(map(tuple, found), "i4, f8, i8"))
         share += their_share
         if sum(block["f2"].sum() for block in blocks) >= READ_RATINGS:
             break
     user_keys, values, counts = (np.concatenate(blocks)[name] for name in ("f0", "f1", "f2"))
-
-    known = total if total <= COUNTED_RATINGS else _total_at_fit(connection)
     return Census(
         users=connection.execute(select(func.count()).select_from(users)).scalar_one(),
-        ratings=max(round(counts.sum() / share), total) if known is None else known,
+        ratings=max(round(counts.sum() / share), COUNTED_RATINGS) if known is None else known,
         estimated=known is None,
-        share=counts.sum() / known if known else share,
+        sampled=bool(counts.sum() != known),
         values=values,
         value_counts=counts,
         ratings_per_user=np.bincount(np.unique_inverse(user_keys)[1], counts).astype(np.int64),
     )
 
 
-def _user_groups(
+def _user_runs(
     connection: Connection, *, everyone: bool
-) -> Iterator[tuple[ColumnElement[bool], float]]:
-    """Conditions that each pick some users, with the share of all keys that they stand for."""
+) -> Iterator[tuple[list[tuple[int, int]], float]]:
+    """Groups of random runs of user keys, as (first, last), with each group's share of all runs.
+
+    Runs, because PostgreSQL answers a list of keys with a full scan until it has statistics.
+    """
+    last = connection.scalar(select(func.max(ratings.c.user_key))) or 0
     if everyone:
-        yield literal(True), 1.0
+        yield [(0, last)], 1.0
         return
-    last = connection.execute(select(func.max(ratings.c.user_key))).scalar_one()
-    keys = np.random.default_rng(0).choice(last, min(last, DRAWN_KEYS), replace=False) + 1
-    for start in range(0, len(keys), USERS_PER_QUERY):
-        group = keys[start : start + USERS_PER_QUERY].tolist()
-        yield ratings.c.user_key.in_(group), len(group) / last
+    count = last // RUN_KEYS + 1
+    firsts = RUN_KEYS * np.random.default_rng(0).choice(count, min(count, MOST_RUNS), replace=False)
+    for start in range(0, len(firsts), RUNS_PER_QUERY):
+        group = firsts[start : start + RUNS_PER_QUERY].tolist()
+        yield [(first, first + RUN_KEYS - 1) for first in group], len(group) / count
+
+
+def _tallies(first_user: int, last_user: int) -> Select[Any, Any, int]:
+    by = (ratings.c.user_key, ratings.c.rating)
+    return select(*by, func.count()).where(by[0].between(first_user, last_user)).group_by(*by)
+
+
+def _total_if_small(connection: Connection) -> int | None:
+    first = select(literal(1)).select_from(ratings).limit(COUNTED_RATINGS + 1).subquery()
+    total = connection.execute(select(func.count()).select_from(first)).scalar_one()
+    return total if total <= COUNTED_RATINGS else None
 
 
 def _total_at_fit(connection: Connection) -> int | None:

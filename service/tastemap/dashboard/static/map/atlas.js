@@ -12,6 +12,7 @@ export class Atlas {
     this.islands = clusters.map((cluster) => ({
       ...cluster,
       name: clusterName(cluster),
+      ratings: 0,
       points: [],
     }));
     this.mostRatings = points.ratings.reduce((a, b) => Math.max(a, b), 1);
@@ -19,7 +20,7 @@ export class Atlas {
     this.add(points);
     this.islands = this.islands
       .filter((island) => island.points.length)
-      .sort((a, b) => b.size - a.size);
+      .sort((a, b) => b.ratings - a.ratings);
     for (const island of this.islands)
       Object.assign(island, bounds(island.points), { coast: coast(island.points) });
     this.bounds = bounds(this.islands.flatMap((island) => island.coast));
@@ -47,6 +48,7 @@ export class Atlas {
       this.points.push(point);
       this.byId.set(item_id, point);
       island.points.push(point);
+      island.ratings += ratings;
     });
   }
 

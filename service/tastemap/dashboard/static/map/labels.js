@@ -1,14 +1,22 @@
 // Names on the map. The more important go first, and one that would overlap is left out.
 import { shortened, withoutYear } from "../format.js";
 
-const NAMED_ISLANDS = 24; // the largest in view
-const TWO_LINE_PIXELS = 80; // an island this wide has room for a title under its name
+const NAMED_ISLANDS = 24; // the most rated in view
+const TWO_LINE_PIXELS = 64; // an island this wide has room for a title under its name
 const ROOMY_SCALE = 10; // from this close, names fit between the islands
 const TITLED_SCALE = 19; // from this close, items show their titles
 const TITLES_TRIED = 250;
 const LINE = 15;
 
-const brief = (item) => shortened(withoutYear(item), 26);
+const brief = (item) => shortened(withoutYear(item), 24);
+
+/** A backing for text that lies over dots. */
+function plate(pen, { left, right, top, bottom }, colour) {
+  Object.assign(pen, { fillStyle: colour, globalAlpha: 0.8 }).beginPath();
+  pen.roundRect(left - 1, top - 3, right - left + 2, bottom - top + 2, 6);
+  pen.fill();
+  pen.globalAlpha = 1;
+}
 
 export function drawLabels(painter, style, colourOf) {
   const { pen, camera, lit } = painter,
@@ -20,6 +28,7 @@ export function drawLabels(painter, style, colourOf) {
     lineWidth: 3.5,
   });
   pen.strokeStyle = style.backgroundColor;
+  const crowded = camera.scale < ROOMY_SCALE;
 
   /** Each line is [text, font, colour]. Says whether there was room. */
   function write(x, top, ...lines) {
@@ -35,6 +44,7 @@ export function drawLabels(painter, style, colourOf) {
     )
       return false;
     taken.push(box);
+    if (crowded) plate(pen, box, style.backgroundColor);
     lines.forEach(([text, font, colour], n) => {
       withFont(font).fillStyle = colour;
       pen.strokeText(text, x, top + n * LINE);
@@ -55,7 +65,6 @@ export function drawLabels(painter, style, colourOf) {
 
   const close = camera.scale >= TITLED_SCALE,
     islands = painter.inView();
-  const crowded = camera.scale < ROOMY_SCALE;
   for (const island of islands.slice(0, NAMED_ISLANDS)) {
     const lines = [
       [shortened(island.name, 30), crowded ? "650 11px" : "650 12.5px", colourOf(island)],

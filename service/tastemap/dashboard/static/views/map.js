@@ -81,7 +81,7 @@ export async function render({ mount, signal }) {
       "Items that the same people like sit together. Pick one to light up its neighbours.";
     const heading =
       rows.length < atlas.islands.length
-        ? `The ${rows.length} largest clusters`
+        ? `The ${rows.length} most rated clusters`
         : counted(rows.length, "cluster");
     show([], h("h1", heading), h("p.muted", about), h("ul.rows", rows));
   }
