@@ -70,8 +70,8 @@ def test_many_distinct_values_are_put_in_ranges(fresh):
 
 
 def test_large_data_is_sampled_and_says_so(planted, monkeypatch):
-    monkeypatch.setattr(census, "COUNTED_RATINGS", 1_000)
-    monkeypatch.setattr(census, "READ_RATINGS", 500)
+    monkeypatch.setattr(census, "COUNTED_RATINGS", 3_000)
+    monkeypatch.setattr(census, "READ_RATINGS", 2_500)
     data, rows = planted.read("/dashboard/data"), planted_ratings()
     assert (data["ratings"], data["estimated"]) == (len(rows), False)
     assert 100 < data["sampled_users"] < data["users"] / 2

@@ -1,11 +1,9 @@
 """How many ratings there are and how they are spread, in a time that does not grow with them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Select, func, literal, select, union_all
+from sqlalchemy import Connection, func, literal, select
 
 from tastemap.records import Floats, Ints
 from tastemap.store import models
@@ -14,9 +12,8 @@ from tastemap.store.state import read_versions
 
 COUNTED_RATINGS = 1_000_000  # beyond this, the total is the active model's or an estimate
 READ_RATINGS = 120_000  # beyond this, the spread is that of a random sample of users
-RUN_KEYS = 10
-RUNS_PER_QUERY = 20
-MOST_RUNS = 400
+RUN_KEYS = 25  # users are sampled in runs of this many keys
+MOST_RUNS = 120
 
 
 @dataclass(frozen=True)
@@ -32,47 +29,33 @@ class Census:
 
 def take_census(connection: Connection) -> Census:
     known = _total_at_fit(connection) or _total_if_small(connection)
-    blocks, share = [], 0.0
-    everyone = known is not None and known <= READ_RATINGS
-    for runs, their_share in _user_runs(connection, everyone=everyone):
-        found = connection.execute(union_all(*(_tallies(*run) for run in runs))).all()
-        blocks.append(np.fromiter(map(tuple, found), "i4, f8, i8"))
-        share += their_share
-        if sum(block["f2"].sum() for block in blocks) >= READ_RATINGS:
+    last = connection.scalar(select(func.max(ratings.c.user_key))) or 0
+    run = last + 1 if known is not None and known <= READ_RATINGS else RUN_KEYS
+    runs, blocks, read = last // run + 1, [], 0
+    for number in np.random.default_rng(0).choice(runs, min(runs, MOST_RUNS), replace=False):
+        blocks.append(_tallies(connection, int(number) * run, run))
+        if (read := read + int(blocks[-1]["f2"].sum())) >= READ_RATINGS:
             break
     user_keys, values, counts = (np.concatenate(blocks)[name] for name in ("f0", "f1", "f2"))
     return Census(
         users=connection.execute(select(func.count()).select_from(users)).scalar_one(),
-        ratings=max(round(counts.sum() / share), COUNTED_RATINGS) if known is None else known,
+        ratings=max(read * runs // len(blocks), COUNTED_RATINGS) if known is None else known,
         estimated=known is None,
-        sampled=bool(counts.sum() != known),
+        sampled=read != known,
         values=values,
         value_counts=counts,
         ratings_per_user=np.bincount(np.unique_inverse(user_keys)[1], counts).astype(np.int64),
     )
 
 
-def _user_runs(
-    connection: Connection, *, everyone: bool
-) -> Iterator[tuple[list[tuple[int, int]], float]]:
-    """Groups of random runs of user keys, as (first, last), with each group's share of all runs.
+def _tallies(connection: Connection, first_user: int, run: int) -> np.ndarray:
+    """Rows of user, value and count, for a run of user keys.
 
-    Runs, because PostgreSQL answers a list of keys with a full scan until it has statistics.
+    A run, because PostgreSQL answers a list of keys with a full scan until it has statistics.
     """
-    last = connection.scalar(select(func.max(ratings.c.user_key))) or 0
-    if everyone:
-        yield [(0, last)], 1.0
-        return
-    count = last // RUN_KEYS + 1
-    firsts = RUN_KEYS * np.random.default_rng(0).choice(count, min(count, MOST_RUNS), replace=False)
-    for start in range(0, len(firsts), RUNS_PER_QUERY):
-        group = firsts[start : start + RUNS_PER_QUERY].tolist()
-        yield [(first, first + RUN_KEYS - 1) for first in group], len(group) / count
-
-
-def _tallies(first_user: int, last_user: int) -> Select[Any, Any, int]:
     by = (ratings.c.user_key, ratings.c.rating)
-    return select(*by, func.count()).where(by[0].between(first_user, last_user)).group_by(*by)
+    query = select(*by, func.count()).where(by[0].between(first_user, first_user + run - 1))
+    return np.fromiter(map(tuple, connection.execute(query.group_by(*by)).all()), "i4, f8, i8")
 
 
 def _total_if_small(connection: Connection) -> int | None:
