@@ -21,6 +21,7 @@ from tastemap.logs import configure_logging
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 30  # for requests in flight at shutdown
+KEEP_ALIVE_SECONDS = 75  # longer than a proxy's 60, so that it never reuses a closing connection
 SWITCH_SECONDS = 0.0005  # Python's 5 ms would let a busy thread hold up each of a request's steps
 
 
@@ -93,6 +94,7 @@ def serve(
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
 

@@ -126,7 +126,7 @@ def _why_held_back(training: TrainingRow, new: ModelRow, active: ModelRow | None
     if active["pinned"]:
         return f"Model {active['model_id']} is pinned. `tastemap models release` lifts the pin."
     if training["trigger"] == "schedule" and (fault := why_broken(new["scores"], active["scores"])):
-        return f"It looks broken beside model {active['model_id']}: {fault}."
+        return f"It looks broken beside model {active['model_id']}. {fault}"
     return None
 
 

@@ -137,6 +137,9 @@ class Catalogue:
                 mask &= self._mask(np.fromiter(postings.get(v, ()), np.int32) for v in values)
         return mask
 
+    def genre_size(self, genre: str) -> int:
+        return len(self._postings_of(GENRES)[genre])
+
     def _mask(self, groups: Iterable[Ints]) -> Mask:
         mask = np.zeros(len(self), bool)
         for keys in groups:

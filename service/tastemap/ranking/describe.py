@@ -58,7 +58,7 @@ def describe_list(recommender: Recommender, ranked: Ranked, fields: Sequence[str
 
 
 def describe_cluster(recommender: Recommender, cluster_id: int, shown: int) -> Document:
-    """Its size, its commonest genres, and its `shown` most popular items."""
+    """Its size, its typical genres, and its `shown` most popular items."""
     catalogue = recommender.catalogue
     if not (recommender.fitted and 0 <= cluster_id < len(recommender.fitted.item_map.members)):
         raise NotFoundError(f"The active model has no cluster {cluster_id}.")
@@ -68,10 +68,12 @@ def describe_cluster(recommender: Recommender, cluster_id: int, shown: int) -> D
     keys, _ = best(recommender.popularity[members], count, catalogue.id_ranks, members)
     items = [catalogue.items[key] for key in keys.tolist()]
     genres = Counter(genre for item in items[:GENRE_SAMPLE] for genre in item.genres)
+    # Common here and less so elsewhere, or every cluster of films would be called "Drama".
+    typical = sorted(genres, key=lambda genre: -genres[genre] / catalogue.genre_size(genre) ** 0.4)
     return {
         "cluster_id": cluster_id,
         "size": len(members),
-        "genres": [genre for genre, _ in genres.most_common(TYPICAL_GENRES)],
+        "genres": typical[:TYPICAL_GENRES],
         "items": [{"item_id": item.item_id, "title": item.title} for item in items[:shown]],
     }
 

@@ -28,7 +28,7 @@ def group_scores(fitted: Fitted, members: Sequence[tuple[Floats, History]]) -> F
         if (low := model.liking(rated) < 0).any():
             against = fitted.model_scores(History(rated.items[low], rated.values[low]), len(keys))
             near_disliked |= (scores < 0) & (_scaled(against, history) < -CLOSE_TO_DISLIKED)
-    vetoes = (predicted_low + 2 * near_disliked).astype(np.float32)
+    vetoes: Floats = (predicted_low + 2 * near_disliked).astype(np.float32)
     return total / len(members) - VETO * vetoes
 
 

@@ -108,6 +108,12 @@ class Postgres:
         document = sql.cast(sql.literal(to_json(values), sql.Text), postgresql.JSON)
         return sql.select(sql.func.json_array_elements_text(document))
 
+    def analyse(self, connection: Connection) -> None:
+        """Until autovacuum comes round, the planner would take freshly filled tables for empty."""
+        connection.exec_driver_sql(
+            "ANALYZE (SKIP_LOCKED) ratings, users (key), items (key, revision)"
+        )
+
     def vector(self, vector: Floats) -> str:
         return "{" + to_json(vector)[1:-1] + "}"
 
@@ -251,6 +257,9 @@ class Sqlite:
 
     def texts(self, values: Sequence[str]) -> sql.Select[Any]:
         return sql.select(sql.func.json_each(to_json(values)).table_valued("value").c.value)
+
+    def analyse(self, connection: Connection) -> None:
+        """SQLite plans these queries well without statistics."""
 
     def vector(self, vector: Floats) -> str:
         return to_json(vector)

@@ -97,6 +97,8 @@ def _add_ratings(
         counts.changed += _store(database, connection, rows, np.isin(rows.users, new_keys))
         done += len(batch)
         progress("Writing ratings", done / len(source))
+    if from_file and counts.changed:
+        database.dialect.analyse(connection)
     if counts.changed:
         advance(connection, "ratings")
     return counts
