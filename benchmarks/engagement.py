@@ -28,7 +28,7 @@ THREADS = 8
 DAYS = 14
 EQUAL_EXPERIMENTS, REGULARS, QUIET_VISITS = 200, 120, 30  # the same few people keep coming back
 LIFTED_EXPERIMENTS, BUSY_VISITS, REAL_LIFT = 10, 500, 0.2
-LEARNING_VISITS = 8_000
+LEARNING_VISITS, VISITS_PER_BATCH = 8_000, 20
 COUNTS = ("impressions", "clicks", "conversions", "value")
 
 
@@ -59,9 +59,12 @@ class Shop:
 
     def browse(self, placement: str, appeal: Appeal) -> None:
         def visits(crowd: Shoppers, thread: int) -> None:
-            own_users = np.arange(thread, USERS, THREADS)  # so that "their last click" is plain
-            for user in crowd.random.choice(own_users, LEARNING_VISITS // THREADS).tolist():
-                crowd.send(crowd.visit(user, placement, appeal, by_user=True))
+            # Nobody has two visits under way, so it is plain which click was their last.
+            own_users = np.arange(thread, USERS, THREADS)
+            for _ in range(LEARNING_VISITS // THREADS // VISITS_PER_BATCH):
+                users = crowd.random.choice(own_users, VISITS_PER_BATCH, replace=False).tolist()
+                visited = [crowd.visit(user, placement, appeal, by_user=True) for user in users]
+                crowd.send([event for events in visited for event in events])
 
         self.in_parallel(visits, range(THREADS))
 

@@ -7,7 +7,7 @@ from tastemap.api.parameters import ListOptions
 from tastemap.jobs.policy import Policy
 from tastemap.ranking.describe import Document, describe_list
 from tastemap.ranking.experiments import Variant
-from tastemap.ranking.lists import RERANKED, ListQuery, Ranked
+from tastemap.ranking.lists import RERANKED, ListQuery, Ranked, Rerank
 from tastemap.ranking.recommender import Recommender
 from tastemap.records import Floats, Ints
 from tastemap.store.tracking import Viewer
@@ -45,31 +45,41 @@ class Treatment(NamedTuple):
         learns: bool,
     ) -> Shown:
         """A tracked list. Where it `learns`, the reranker has its say, and will see the clicks."""
-        variant, reranker = self.variant, self.policy.reranker
-        recommender = (
-            self.policy.recommenders[variant.model_id] if variant and variant.model_id else active
-        )
-        reranked = bool(learns and reranker and self.setting(options, "rerank"))
-        orders: list[Order] = []
-
-        def rerank(keys: Ints, scores: Floats) -> Floats:
-            assert reranker
-            orders.append((keys, scores))
-            return reranker(keys, scores)
-
-        ranked = rank(recommender, query._replace(rerank=rerank) if reranked else query)
+        variant, recommender, order = self.variant, active, None
+        if variant and variant.model_id:
+            recommender = self.policy.recommenders[variant.model_id]
+        reranker = self.policy.reranker if learns and self.setting(options, "rerank") else None
+        if reranker:
+            ranked, order = _reranked(rank, recommender, query, reranker)
+        else:
+            ranked = rank(recommender, query)
+            if learns and not query.offset:
+                order = _model_order(rank, recommender, query, ranked)
         document = describe_list(recommender, ranked, options.fields)
-        document |= {"variant": variant and variant.name, "reranked": bool(orders)}
-        if not learns or query.offset:
-            return Shown(document, ranked.keys, None)
-        if not orders:
-            plain = ranked
-            if query.diversity:
-                plain = rank(
-                    recommender, query._replace(limit=RERANKED, diversity=0, explain=False)
-                )
-            orders.append((plain.keys[:RERANKED], plain.scores[:RERANKED]))
-        return Shown(document, ranked.keys, orders[0])
+        document |= {"variant": variant and variant.name, "reranked": bool(reranker and order)}
+        return Shown(document, ranked.keys, None if query.offset else order)
+
+
+def _reranked(
+    rank: Rank, recommender: Recommender, query: ListQuery, reranker: Rerank
+) -> tuple[Ranked, Order | None]:
+    """Also gives the order that the reranker was handed, unless there was nothing to reorder."""
+    order = None
+
+    def rerank(keys: Ints, scores: Floats) -> Floats:
+        nonlocal order
+        order = keys, scores
+        return reranker(keys, scores)
+
+    ranked = rank(recommender, query._replace(rerank=rerank))
+    return ranked, order
+
+
+def _model_order(rank: Rank, recommender: Recommender, query: ListQuery, page: Ranked) -> Order:
+    """The first page is in the model's order already, unless diversity has moved it."""
+    if query.diversity:
+        page = rank(recommender, query._replace(limit=RERANKED, diversity=0, explain=False))
+    return page.keys[:RERANKED], page.scores[:RERANKED]
 
 
 def treatment_for(policy: Policy, options: ListOptions, user_id: str | None = None) -> Treatment:

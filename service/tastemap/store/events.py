@@ -1,12 +1,12 @@
 """Clicks and conversions: one row per clicked item of a list, so a retry changes nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Column, Connection, Select, Table, select
 
 from tastemap.errors import InputError
 from tastemap.records import MICROSECOND
@@ -16,7 +16,10 @@ from tastemap.store.schema import clicks, items, lists
 from tastemap.store.state import read_secret
 from tastemap.store.tracking import LOGS_LOCK, Viewer, keyed_digest, unpack_keys
 
-VIEWERS_PER_QUERY = 5_000
+VALUES_PER_QUERY = 5_000
+
+_LISTS = select(lists.c.list_id, lists.c.viewer, lists.c.first_position, lists.c.item_keys)
+_CLICKS = select(lists.c.viewer, clicks).join_from(lists, clicks)
 
 
 class Event(NamedTuple):
@@ -108,8 +111,11 @@ def record_events(
         item_keys = find_keys(database, connection, items.c.item_id, item_ids)
         batch = _Batch(item_keys, read_secret(connection))
         named = [(event, event.about) for event in events if isinstance(event.about, Viewer)]
-        _add_stored_clicks(connection, batch, list({viewer for _, viewer in named}))
-        shown = _read_lists(database, connection, events)
+        digests = {viewer.digest(batch.secret) for _, viewer in named}
+        for digest, *click in _rows_with(connection, _CLICKS, lists.c.viewer, digests):
+            batch.note(digest, _Click(*click))
+        list_ids = {event.about for event in events if isinstance(event.about, str)}
+        shown = {r.list_id: r for r in _rows_with(connection, _LISTS, lists.c.list_id, list_ids)}
         for number, event in enumerate(events):
             if isinstance(event.about, str):  # a later row is a later click
                 at = now - (len(events) - number) * MICROSECOND
@@ -123,22 +129,14 @@ def record_events(
     return counts
 
 
-def _read_lists(
-    database: Database, connection: Connection, events: Sequence[Event]
-) -> dict[str, Any]:
-    ids = list({event.about for event in events if isinstance(event.about, str)})
-    query = select(lists.c.list_id, lists.c.viewer, lists.c.first_position, lists.c.item_keys)
-    rows = connection.execute(query.where(lists.c.list_id.in_(database.dialect.texts(ids))))
-    return {row.list_id: row for row in rows}
-
-
-def _add_stored_clicks(connection: Connection, batch: _Batch, viewers: list[Viewer]) -> None:
-    digests = [viewer.digest(batch.secret) for viewer in viewers]
-    for start in range(0, len(digests), VIEWERS_PER_QUERY):
-        theirs = lists.c.viewer.in_(digests[start : start + VIEWERS_PER_QUERY])
-        query = select(lists.c.viewer, clicks).join_from(lists, clicks).where(theirs)
-        for viewer, *click in connection.execute(query):
-            batch.note(viewer, _Click(*click))
+def _rows_with(
+    connection: Connection, query: Select[*tuple[Any, ...]], column: Column[Any], values: set[Any]
+) -> Iterator[Any]:
+    """Values are spelled out, so that the planner knows how few they are and uses the index."""
+    listed = list(values)
+    for start in range(0, len(listed), VALUES_PER_QUERY):
+        part = listed[start : start + VALUES_PER_QUERY]
+        yield from connection.execute(query.where(column.in_(part)))
 
 
 @cache
