@@ -11,7 +11,7 @@ from tastemap.learning.matrix import Sparse, times
 from tastemap.records import Floats, Ints
 
 HEAD_ITEMS = 4096
-HEAD_SHARE = 0.6  # of all ratings
+HEAD_SHARE = 0.5  # of all ratings
 CORE_ITEMS = 500
 CONTEXT_ITEMS = 1000
 # A much-rated item would join nearly every block, and make each as dear as the whole data.
