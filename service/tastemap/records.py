@@ -41,6 +41,11 @@ def no_progress(stage: str, share: float) -> None:
     """For callers with nobody watching."""
 
 
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    """Progress for one step that spans `start` to `end` of the whole."""
+    return lambda stage, share: progress(stage, start + share * (end - start))
+
+
 def to_microseconds(moment: datetime) -> int:
     """Since 1970; a time with no zone is UTC."""
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // MICROSECOND

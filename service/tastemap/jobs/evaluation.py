@@ -13,7 +13,6 @@ from tastemap.files.ratings import read_ratings
 from tastemap.jobs.fitting import (
     TrainingData,
     load_training_data,
-    part_of,
     settings_for,
     with_content,
 )
@@ -35,6 +34,7 @@ from tastemap.records import (
     Progress,
     Ratings,
     no_progress,
+    part_of,
 )
 from tastemap.store.database import Database
 from tastemap.store.keys import find_keys

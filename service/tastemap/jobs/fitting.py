@@ -70,11 +70,6 @@ def with_content(model: Model, catalogue: Catalogue) -> Fitted:
     return Fitted(model, content, content.place(items, model) if content else None)
 
 
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    """Progress for one step that spans `start` to `end` of the whole."""
-    return lambda stage, share: progress(stage, start + share * (end - start))
-
-
 @contextmanager
 def computing_on(dask_scheduler: str | None) -> Iterator[None]:
     """Independent blocks and trials run on this machine's cores, or on a Dask cluster."""

@@ -14,14 +14,13 @@ from tastemap.jobs.fitting import (
     TrainingData,
     computing_on,
     load_training_data,
-    part_of,
     settings_for,
     with_content,
 )
 from tastemap.learning.layout import lay_out
 from tastemap.learning.validation import fit_and_validate, why_broken
 from tastemap.ranking.fitted import Fitted
-from tastemap.records import Progress, no_progress
+from tastemap.records import Progress, no_progress, part_of
 from tastemap.store import models, trainings
 from tastemap.store.database import Database
 from tastemap.store.models import ModelRow, NewModel

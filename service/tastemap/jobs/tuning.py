@@ -16,7 +16,7 @@ from tastemap.errors import InputError
 from tastemap.jobs.evaluation import QUERY, Case, make_cases, score, served
 from tastemap.jobs.fitting import load_training_data, settings_for
 from tastemap.jobs.tuning_report import Report, Trial, judge, save_report
-from tastemap.learning.fitting import fit_model, part_of
+from tastemap.learning.fitting import fit_model
 from tastemap.learning.metrics import MIN_FANS, co_liking, is_relevant
 from tastemap.learning.model import Model
 from tastemap.learning.settings import Settings
@@ -25,7 +25,7 @@ from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import NO_HISTORY, Ints, Progress, Ratings, no_progress
+from tastemap.records import NO_HISTORY, Ints, Progress, Ratings, no_progress, part_of
 from tastemap.store.database import Database
 
 Asked = TypeVar("Asked")

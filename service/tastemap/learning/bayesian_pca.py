@@ -20,7 +20,7 @@ from tastemap.learning.posterior import (
     user_noise,
 )
 from tastemap.learning.predictor import Predictor, describe_counts, features
-from tastemap.learning.spectrum import fit_spectrum
+from tastemap.learning.spectrum import fit_spectrum, rough_sample
 from tastemap.learning.vectors import unit_rows
 from tastemap.records import Floats, Progress, no_progress
 
@@ -89,13 +89,21 @@ def _alternate(
     progress: Progress,
 ) -> tuple[Floats, _Prior, float]:
     """Update users, then items, in turn. Yields the items' moments, the users' prior, the noise."""
-    counts, squares = seen.sum(axis=1), values.power(2).sum(axis=1)
-    noise, shared_noise = np.full(len(counts), FIRST_NOISE, np.float32), FIRST_NOISE
+    shared_noise = FIRST_NOISE
     user_prior, item_prior = _first_prior(user_features), _first_prior(item_features)
     item_moments = _first_beliefs(item_features, seed).moments()
 
     sweeps = SWEEPS if seen.nnz < LARGE_DATA_RATINGS else LARGE_DATA_SWEEPS
+    # On large data, a sample of the users brings the items close, and the last sweeps finish them.
+    everyone = seen, values, user_features
+    stages = {0: everyone}
+    if (sample := rough_sample(seen, np.random.default_rng(seed))) is not None:
+        stages = {0: (seen[sample], values[sample], user_features[sample]), sweeps - 2: everyone}
     for sweep in range(sweeps):
+        if sweep in stages:
+            seen, values, user_features = stages[sweep]
+            counts, squares = seen.sum(axis=1), values.power(2).sum(axis=1)
+            noise: Floats = np.full(len(counts), shared_noise, np.float32)
         evidence = _evidence(seen, values, item_moments, squares)
         users, user_prior = _update(evidence, user_features, user_prior, noise)
         errors = evidence.squared_errors(users)
@@ -107,7 +115,7 @@ def _alternate(
         evidence = _evidence(seen.T, values.T, users.moments() / noise[:, None], ones)
         items, item_prior = _update(evidence, item_features, item_prior, ones)
         item_moments = items.moments()
-        progress("predictions", (sweep + 1) / sweeps)
+        progress("Learning to predict ratings", (sweep + 1) / sweeps)
     return item_moments, user_prior, shared_noise
 
 

@@ -54,7 +54,7 @@ def choose_settings(
     """`fixed` with its ranking settings tuned. Its sizes, set or not, stay as they are."""
     if fixed.recipe == "classic" or not len(ratings):
         return fixed
-    progress("settings", 0.0)
+    progress("Choosing settings", 0.0)
     ratings = _subsample(ratings, fixed.seed)
     rows_per_user = len(ratings) / len(np.unique(ratings.users))
     n_users = min(MOST_USERS, max(round(HISTORY_ROWS / rows_per_user), 2 * MIN_USERS))
@@ -99,7 +99,7 @@ def climb(best: Settings, names: list[str], trials: Trials, progress: Progress) 
             best, quality = candidates[winner], qualities[winner]
             signs = [signs[winner]] if spare_steps else []
             spare_steps -= len(signs)
-        progress("settings", done / len(names))
+        progress("Choosing settings", done / len(names))
     return best
 
 

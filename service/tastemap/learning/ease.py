@@ -3,11 +3,13 @@
 import numpy as np
 
 from tastemap.learning.matrix import Sparse
+from tastemap.learning.parallel import on_every_core
 from tastemap.records import Floats
 
 DIAGONAL_PENALTY = 2.0  # times an item's own Gram entry: the same as dropout on the history
-DENSE_SHARE = 1 / 24  # of a block: past it, a user's row is multiplied faster dense than sparse
+DENSE_SHARE = 1 / 18  # of a block: past it, a user's row is multiplied faster dense than sparse
 DENSE_USERS_PER_CHUNK = 4096
+STRIP_ITEMS = 512
 DIRECT_INVERSE_SIZE = 48
 
 
@@ -17,11 +19,25 @@ def gram_matrix(item_users: Sparse) -> Floats:
     counts = np.diff(user_items.indptr)
     is_dense = counts > DENSE_SHARE * item_users.shape[0]
     light = user_items[np.flatnonzero(~is_dense & (counts > 0))]
-    gram: Floats = (light.T.tocsr() @ light).toarray()
+    gram = _sparse_gram(light)
     heavy = np.flatnonzero(is_dense)
     for first in range(0, len(heavy), DENSE_USERS_PER_CHUNK):
         rows = user_items[heavy[first : first + DENSE_USERS_PER_CHUNK]].toarray()
         gram += rows.T @ rows
+    return gram
+
+
+def _sparse_gram(user_items: Sparse) -> Floats:
+    """In strips up to the diagonal, mirrored: little over half the work, and on every core."""
+    item_users, size = user_items.T.tocsr(), user_items.shape[1]
+    gram = np.empty((size, size), np.float32)
+
+    def fill(start: int) -> None:
+        end = start + STRIP_ITEMS
+        strip = (item_users[start:end] @ user_items[:, :end]).toarray()
+        gram[start:end, :end], gram[:start, start:end] = strip, strip[:, :start].T
+
+    on_every_core(fill, range(0, size, STRIP_ITEMS)[::-1])
     return gram
 
 

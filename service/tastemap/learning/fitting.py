@@ -11,7 +11,7 @@ from tastemap.learning.matrix import lay_out
 from tastemap.learning.model import Model
 from tastemap.learning.settings import Settings
 from tastemap.learning.weights import fit_item_weights, make_scorer
-from tastemap.records import Floats, Progress, Ratings, no_progress
+from tastemap.records import Floats, Progress, Ratings, no_progress, part_of
 
 
 def fit_model(ratings: Ratings, settings: Settings, progress: Progress = no_progress) -> Model:
@@ -23,7 +23,7 @@ def fit_model(ratings: Ratings, settings: Settings, progress: Progress = no_prog
     likings = liking_curve(ratings.values)
     popularity = popularity_of(ratings, likings)
 
-    progress("vectors", 0.0)
+    progress("Finding vectors", 0.0)
     if settings.recipe == "classic":
         space = classic_space(grid, ratings.values, settings)
         scorer = classic_scorer(grid, space.vectors, popularity)
@@ -59,8 +59,3 @@ def popularity_of(ratings: Ratings, likings: Floats) -> Floats:
 def scale_of(values: Floats) -> tuple[float, float] | None:
     lowest, highest = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     return None if np.isnan(lowest) else (lowest, highest)
-
-
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    """Reports a step's own share as one between `start` and `end` of the whole."""
-    return lambda stage, share: progress(stage, start + share * (end - start))

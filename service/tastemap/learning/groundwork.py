@@ -45,7 +45,7 @@ def lay_groundwork(
         iterations = WIDE_ITERATIONS
     spectrum = fit_spectrum(user_items, rank, iterations, settings.seed)
 
-    progress("clusters", 0.7)
+    progress("Finding clusters", 0.7)
     space = place_items(spectrum.first(dimensions), settings)
     blocks = plan_blocks(user_items, grid.item_counts, head, space.cluster_ids, space.centroids)
     return Groundwork(grid, user_items, head, spectrum, space, blocks)

@@ -1,6 +1,5 @@
 """Ratings as a sparse matrix, and the few operations on it that every step shares."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
+from tastemap.learning.parallel import on_every_core
 from tastemap.records import Floats, Ints, Ratings
 
 Sparse = csr_array  # float32 throughout
@@ -72,5 +72,4 @@ def times(matrix: Sparse | csc_array, dense: Floats) -> Floats:
         parts = min(parts, joblib.cpu_count())
     if parts < 2 or matrix.nnz * dense.shape[1] < THREADED_PRODUCTS:
         return np.asarray(matrix @ dense)
-    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        return np.hstack(list(pool.map(matrix.__matmul__, np.array_split(dense, parts, axis=1))))
+    return np.hstack(on_every_core(matrix.__matmul__, np.array_split(dense, parts, axis=1)))

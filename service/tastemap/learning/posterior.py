@@ -15,6 +15,7 @@ RANK = 12
 BELIEF_SIZE = RANK + 1
 V_SIZE = RANK + 2
 NOISE_PRIOR_RATINGS = 60  # a user's own noise level counts as much as everyone's after this many
+INVERTED_AT_ONCE = 256  # so that they stay in the cache
 
 _ROWS, _COLUMNS = np.triu_indices(V_SIZE)
 _UNPACK = np.zeros((V_SIZE, V_SIZE), np.intp)
@@ -48,7 +49,7 @@ class Evidence:
 
     def beliefs(self, prior_means: Floats, prior_precision: Floats, noise: Floats) -> Beliefs:
         """The posterior, given each problem's noise variance."""
-        covariances = np.linalg.inv(self.grams / noise[:, None, None] + prior_precision)
+        covariances = _inverses(self.grams / noise[:, None, None] + prior_precision)
         pulls = self.pulls / noise[:, None] + prior_means @ prior_precision
         return Beliefs(np.einsum("nij,nj->ni", covariances, pulls), covariances)
 
@@ -56,6 +57,27 @@ class Evidence:
         spread = np.einsum("nij,nij->n", self.grams, beliefs.second_moments())
         errors: Floats = self.squares - 2 * (self.pulls * beliefs.means).sum(axis=1) + spread
         return np.maximum(errors, 0)
+
+
+def _inverses(matrices: Floats) -> Floats:
+    """Of n positive definite matrices, by Gauss–Jordan steps that each span many of them.
+
+    LAPACK takes them one by one, which at this size is mostly overhead.
+    """
+    if len(matrices) < INVERTED_AT_ONCE:
+        return np.linalg.inv(matrices)
+    inverses = np.empty_like(matrices)
+    for start in range(0, len(matrices), INVERTED_AT_ONCE):
+        some = slice(start, start + INVERTED_AT_ONCE)
+        work = np.ascontiguousarray(matrices[some].transpose(1, 2, 0), np.float64)
+        for pivot in range(len(work)):
+            column = work[:, pivot].copy()
+            work[:, pivot], work[pivot, pivot] = 0, 1
+            row = work[pivot] / column[pivot]
+            work -= column[:, None] * row
+            work[pivot] = row
+        inverses[some] = work.transpose(2, 0, 1)
+    return inverses
 
 
 def gather_evidence(moments: Floats, weighted_means: Floats, squares: Floats) -> Evidence:

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from tastemap.learning.fitting import fit_model, part_of, popularity_of, scale_of
+from tastemap.learning.fitting import fit_model, popularity_of, scale_of
 from tastemap.learning.metrics import ndcg, recall, rmse, standard_error
 from tastemap.learning.model import Model
 from tastemap.learning.quiz import Question, answer, make_questions
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out_sample
-from tastemap.records import Progress, Ratings, no_progress
+from tastemap.records import Progress, Ratings, no_progress, part_of
 
 SCORED_USERS = 500
 HELD_ROWS_PER_USER = 5

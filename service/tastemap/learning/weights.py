@@ -48,7 +48,7 @@ def fit_item_weights(
     for done, (block, part) in enumerate(zip(base.blocks, solutions, strict=True), 1):
         whole.targets[block.core, : part.targets.shape[1]] = part.targets
         whole.weights[block.core, : part.targets.shape[1]] = part.weights
-        progress("weights", done / len(base.blocks))
+        progress("Weighing items", done / len(base.blocks))
     return whole
 
 
