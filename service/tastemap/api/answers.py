@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import orjson
@@ -12,6 +13,7 @@ from tastemap.api.access import require_api_key
 from tastemap.api.parameters import FilterOptions, ListOptions
 from tastemap.api.service import service_of
 from tastemap.api.treatment import Rank, Treatment, treatment_for
+from tastemap.errors import UnavailableError
 from tastemap.ranking.describe import describe_list
 from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.recommender import Recommender
@@ -96,11 +98,15 @@ async def list_answer(
 
     learns = treatment is not None and not scans_ratings
     treatment = treatment or treatment_for(service.live.policy, options)
-    tracked = await service.tracker.admit(request, options.placement, query.offset + query.limit)
+    tracked, last_position = False, query.offset + query.limit
+    with suppress(UnavailableError):  # a list from memory is still worth showing
+        tracked = await service.tracker.admit(request, options.placement, last_position)
     shown = await run(lambda: treatment.show(options, rank, recommender, query, learns=learns))
     if tracked:
-        list_id = await service.tracker.record(options.placement, query.offset, treatment, shown)
-        shown.document["list_id"] = list_id
+        with suppress(UnavailableError):
+            shown.document["list_id"] = await service.tracker.record(
+                options.placement, query.offset, treatment, shown
+            )
     return json_answer(shown.document)
 
 
