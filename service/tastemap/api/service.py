@@ -64,8 +64,7 @@ class Service:
             yield
         finally:
             follower.cancel()
-            await self.database.dialect.close_histories()
-            await self.tracker.close()
+            await self.database.dialect.close_direct()
             self.database.close()
 
     async def _follow(self) -> None:

@@ -11,9 +11,8 @@ from tastemap import limits
 from tastemap.api.access import has_api_key, require_api_key
 from tastemap.api.treatment import Shown, Treatment
 from tastemap.config import Config
-from tastemap.store.batching import Batcher
+from tastemap.store.batching import list_writer
 from tastemap.store.database import Database
-from tastemap.store.list_writer import ListWriter
 from tastemap.store.state import read_secret
 from tastemap.store.tracking import (
     KEY,
@@ -33,8 +32,7 @@ class Tracker:
 
     def __init__(self, database: Database, config: Config) -> None:
         self.database, self.config = database, config
-        self._writer = ListWriter(database)
-        self._write = Batcher(self._write_batch)
+        self._write = list_writer(database)
         self._secret = b""
         self._placements: set[str] = set()
         self._hour, self._public_lists = 0.0, 0
@@ -42,9 +40,6 @@ class Tracker:
     def open(self) -> None:
         with self.database.read() as connection:
             self._secret = read_secret(connection)
-
-    async def close(self) -> None:
-        await self._writer.close()
 
     async def admit(self, request: Request, placement: str, last_position: int) -> bool:
         """Whether to record this list. Anyone may hold the read key, so its share is bounded."""
@@ -87,7 +82,3 @@ class Tracker:
         )
         await self._write(row)
         return row.list_id
-
-    async def _write_batch(self, rows: list[TrackedList]) -> list[None]:
-        await self._writer.write(rows)
-        return [None] * len(rows)

@@ -26,7 +26,7 @@ class People:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._lock = threading.Lock()
-        self._tastes: tuple[int | None, list[tuple[Ints, Floats]]] = None, []
+        self._tastes: dict[int, tuple[Ints, Floats]] = {}  # of one model
         self._blocks: tuple[int, list[Ratings]] = -1, []
 
     def similar_users(
@@ -65,14 +65,14 @@ class People:
     ) -> list[tuple[Ints, Floats]]:
         if not (recommender.fitted and recommender.model_id):
             return []
+        model_id, fitted = recommender.model_id, recommender.fitted
+        taste = fitted.model.user_vector(fitted.rated_part(own))
         with self._lock:  # loaded on first use: many sites never ask
-            if self._tastes[0] != recommender.model_id:
-                self._tastes = None, []
-                blocks = list(read_user_vectors(connection, recommender.model_id))
-                self._tastes = recommender.model_id, blocks
-            blocks = self._tastes[1]
-        taste = recommender.fitted.model.user_vector(recommender.fitted.rated_part(own))
-        return [(keys, (vectors @ taste).clip(-1, 1)) for keys, vectors in blocks if taste.any()]
+            if model_id not in self._tastes:
+                self._tastes.clear()
+                self._tastes[model_id] = read_user_vectors(connection, model_id, len(taste))
+            keys, vectors = self._tastes[model_id]
+        return [(keys, (vectors @ taste).clip(-1, 1))] if taste.any() else []
 
     def _ratings(self, connection: Connection) -> Iterator[Ratings]:
         """The live ratings, from memory when they are few and have not changed."""
@@ -82,7 +82,7 @@ class People:
             yield from blocks
             return
         blocks, size = [], 0
-        for block in rating_blocks(self.database, connection):
+        for block in rating_blocks(self.database, connection, dated=False):
             size += len(block)
             blocks = [*blocks, block] if size <= CACHED_RATINGS else []
             yield block

@@ -7,6 +7,8 @@ from typing import Generic, TypeVar
 from tastemap.errors import UnavailableError
 from tastemap.records import NO_HISTORY, History
 from tastemap.store.database import Database, explaining_outages
+from tastemap.store.schema import lists
+from tastemap.store.tracking import TrackedList
 
 Request = TypeVar("Request")
 Answer = TypeVar("Answer")
@@ -72,3 +74,13 @@ def history_reader(database: Database) -> Batcher[str, History]:
         return [histories.get(user_id, NO_HISTORY) for user_id in user_ids]
 
     return Batcher(read)
+
+
+def list_writer(database: Database) -> Batcher[TrackedList, None]:
+    """Await it with a list; it returns once that is committed."""
+
+    async def write(rows: list[TrackedList]) -> list[None]:
+        await database.dialect.append(lists, rows)
+        return [None] * len(rows)
+
+    return Batcher(write)

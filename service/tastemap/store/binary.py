@@ -45,7 +45,8 @@ def to_arrays(ratings: Ratings, type_oids: list[int]) -> list[bytes]:
 
 def ratings_from_arrays(*arrays: bytes | None) -> Ratings:
     users, items, values, times = map(_unpack, arrays, _CELLS)
-    return Ratings(users, items, values, _shifted(times, MICROSECONDS_TO_2000))
+    times = _shifted(times, MICROSECONDS_TO_2000) if len(times) else np.full(len(users), NO_TIME)
+    return Ratings(users, items, values, times)
 
 
 def history_from_arrays(items: bytes | None, values: bytes | None) -> History:

@@ -1,8 +1,10 @@
 """Everything that differs between PostgreSQL and SQLite."""
 
+import asyncio
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from typing import Any, ClassVar
@@ -22,6 +24,7 @@ from tastemap.records import (
     to_microseconds,
 )
 from tastemap.store import binary
+from tastemap.store.direct import DirectConnection
 
 Rows = Iterable[Sequence[Any]]
 
@@ -89,14 +92,17 @@ class Postgres:
         self.engine = _engine(
             url.set(drivername="postgresql+psycopg"), self.CONNECT_ARGUMENTS, pool_pre_ping=True
         )
-        self._history_connection: Any = None
+        address = dict(self.engine.dialect.create_connect_args(self.engine.url)[1])
+        self._reader, self._writer = (
+            DirectConnection(self.CONNECT_ARGUMENTS | address) for _ in "rw"
+        )
 
         @sql.event.listens_for(self.engine, "connect")
         def configure(connection: Any, _: object) -> None:
             # The keepalives free the locks of a client whose machine has vanished.
             connection.execute(
                 f"SET lock_timeout = {round(patience_seconds * 1000)}; SET tcp_keepalives_idle=10;"
-                "SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4"
+                "SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4; SET jit = off"
             )
             connection.commit()
 
@@ -108,11 +114,9 @@ class Postgres:
         document = sql.cast(sql.literal(to_json(values), sql.Text), postgresql.JSON)
         return sql.select(sql.func.json_array_elements_text(document))
 
-    def analyse(self, connection: Connection) -> None:
+    def analyse(self, connection: Connection, *tables: Table) -> None:
         """Until autovacuum comes round, the planner would take freshly filled tables for empty."""
-        connection.exec_driver_sql(
-            "ANALYZE (SKIP_LOCKED) ratings, users (key), items (key, revision)"
-        )
+        connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {','.join(t.name for t in tables)}")
 
     def vector(self, vector: Floats) -> str:
         return "{" + to_json(vector)[1:-1] + "}"
@@ -190,47 +194,37 @@ class Postgres:
             raise errors.error_from_result(result)
         return int(result.command_tuples)
 
-    def read_ratings(self, connection: Connection, first_user: int, end_user: int) -> Ratings:
+    def read_ratings(self, connection: Connection, users: range, dated: bool) -> Ratings:
         """One row of packed columns: several times quicker than a Python object per rating."""
-        query = """
+        times = "array_send(array_agg(coalesce(rated_at, '-infinity')))" if dated else "NULL"
+        query = f"""
             SELECT array_send(array_agg(user_key)), array_send(array_agg(item_key)),
-                   array_send(array_agg(coalesce(rating, 'NaN'))),
-                   array_send(array_agg(coalesce(rated_at, '-infinity')))
+                   array_send(array_agg(coalesce(rating, 'NaN'))), {times}
             FROM ratings WHERE user_key >= %s AND user_key < %s
         """
-        span = first_user, end_user
+        span = users.start, users.stop
         cursor = _driver(connection).execute(query, span, binary=True, prepare=False)
         block = binary.ratings_from_arrays(*cursor.fetchone())
         # Rows come in heap order, which is nearly sorted: cheaper to finish here than by index.
         return block[np.argsort(block.pairs(), kind="stable")]
 
     async def read_histories(self, user_ids: Sequence[str]) -> dict[str, History]:
-        """The hot path's one query, on the driver's own connection. One call at a time."""
-        import psycopg
-
-        reused = self._history_connection is not None
-        try:
-            if not reused:
-                arguments = self.engine.dialect.create_connect_args(self.engine.url)[1]
-                self._history_connection = await psycopg.AsyncConnection.connect(
-                    **self.CONNECT_ARGUMENTS | dict(arguments), autocommit=True
-                )
-                await self._history_connection.execute("SET plan_cache_mode = force_generic_plan")
-            cursor = await self._history_connection.execute(
-                self._HISTORIES, (to_json(user_ids),), binary=True, prepare=True
-            )
-            rows = await cursor.fetchall()
-        except psycopg.Error:
-            await self.close_histories()
-            if reused:  # the server may have restarted since
-                return await self.read_histories(user_ids)
-            raise
+        rows = await self._reader.execute(self._HISTORIES, to_json(user_ids))
         return {user_id: binary.history_from_arrays(*arrays) for user_id, *arrays in rows}
 
-    async def close_histories(self) -> None:
-        if self._history_connection is not None:
-            connection, self._history_connection = self._history_connection, None
-            await connection.close()
+    async def append(self, table: Table, rows: Rows) -> None:
+        """Insert and commit rows of driver values while requests wait. One call at a time."""
+        names = [str(column.name) for column in table.columns]
+        records = [dict(zip(names, row, strict=True)) for row in rows]
+        await self._writer.execute(
+            f"INSERT INTO {table.name} SELECT * FROM "
+            f"json_populate_recordset(NULL::{table.name}, %s::text::json) ON CONFLICT DO NOTHING",
+            orjson.dumps(records, default=lambda data: rf"\x{data.hex()}").decode(),
+        )
+
+    async def close_direct(self) -> None:
+        await self._reader.close()
+        await self._writer.close()
 
 
 def _lock_number(name: str) -> int:
@@ -244,6 +238,7 @@ class Sqlite:
     def __init__(self, url: URL, patience_seconds: float) -> None:
         self.engine = _engine(url, {"timeout": patience_seconds, "isolation_level": None})
         sql.event.listen(self.engine, "connect", self._configure)
+        self._appender = ThreadPoolExecutor(1)  # its own, as the one writer may be busy for long
 
     @staticmethod
     def _configure(connection: sqlite3.Connection, _: object) -> None:
@@ -258,7 +253,7 @@ class Sqlite:
     def texts(self, values: Sequence[str]) -> sql.Select[Any]:
         return sql.select(sql.func.json_each(to_json(values)).table_valued("value").c.value)
 
-    def analyse(self, connection: Connection) -> None:
+    def analyse(self, connection: Connection, *tables: Table) -> None:
         """SQLite plans these queries well without statistics."""
 
     def vector(self, vector: Floats) -> str:
@@ -303,11 +298,12 @@ class Sqlite:
         )
         return int(cursor.rowcount)
 
-    def read_ratings(self, connection: Connection, first_user: int, end_user: int) -> Ratings:
+    def read_ratings(self, connection: Connection, users: range, dated: bool) -> Ratings:
+        times = f"coalesce(rated_at, {NO_TIME})" if dated else NO_TIME
         cursor = _driver(connection).execute(
-            f"SELECT user_key, item_key, rating, coalesce(rated_at, {NO_TIME}) FROM ratings "
+            f"SELECT user_key, item_key, rating, {times} FROM ratings "
             "WHERE user_key >= ? AND user_key < ? ORDER BY user_key, item_key",
-            (first_user, end_user),
+            (users.start, users.stop),
         )
         rows = np.fromiter(cursor, "i4, i4, f8, i8")
         return Ratings(*(rows[name].copy() for name in ("f0", "f1", "f2", "f3")))
@@ -327,8 +323,16 @@ class Sqlite:
                 histories[user_id] = History(rows["f0"].copy(), rows["f1"].copy())
         return histories
 
-    async def close_histories(self) -> None:
-        """Histories share the engine's connections."""
+    async def append(self, table: Table, rows: Rows) -> None:
+        def write() -> None:
+            with self.engine.begin() as connection:
+                self.begin(connection, write=True)
+                self.copy(connection, table, rows)
+
+        await asyncio.get_running_loop().run_in_executor(self._appender, write)
+
+    async def close_direct(self) -> None:
+        """Everything goes through the engine's connections."""
 
 
 Dialect = Postgres | Sqlite

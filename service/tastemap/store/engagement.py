@@ -20,7 +20,6 @@ from sqlalchemy import (
 from sqlalchemy.sql import ColumnElement
 
 from tastemap.store.database import Database
-from tastemap.store.dialects import Postgres
 from tastemap.store.schema import clicks, daily_totals, lists, viewer_totals
 from tastemap.store.state import read_secret
 from tastemap.store.tracking import LOGS_LOCK, Viewer, shown_before
@@ -102,7 +101,8 @@ def summed_per_viewer(rows: Any) -> Select[Any]:
 def roll_up(database: Database, before: datetime) -> int:
     """Replace older lists and their clicks by totals. Counts the lists."""
     oldest = select(lists.c.list_id).where(shown_before(before)).order_by(lists.c.list_id)
-    _refresh_statistics(database)
+    with database.write() as connection:  # or the clicks might be scanned once per list
+        database.dialect.analyse(connection, lists, clicks)
     done = 0
     while True:
         with database.write() as connection:
@@ -110,13 +110,6 @@ def roll_up(database: Database, before: datetime) -> int:
         done += count
         if count < LISTS_PER_ROLL_UP:
             return done
-
-
-def _refresh_statistics(database: Database) -> None:
-    """If PostgreSQL last saw the logs nearly empty, it would scan the clicks once per list."""
-    if isinstance(database.dialect, Postgres):
-        with database.write() as connection:
-            connection.exec_driver_sql(f"ANALYZE {lists.name}, {clicks.name}")
 
 
 def erase_viewer(database: Database, connection: Connection, viewer: Viewer) -> None:

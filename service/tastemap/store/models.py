@@ -1,11 +1,12 @@
 """Model versions: published whole, activated in one transaction, pruned when old."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from tastemap.errors import NO_MODEL, ConflictError, NotFoundError
 from tastemap.records import Floats, Ints
@@ -23,6 +24,7 @@ from tastemap.store.users import hold_off_erasure
 
 FORMAT = 1  # of the arrays; goes up when older code could not read them
 PART_BYTES = 2**21  # small parts, so that a server loading them never pauses for long
+ALIGNMENT_BYTES = 64
 
 ModelRow = dict[str, Any]
 
@@ -143,10 +145,9 @@ def read_arrays(connection: Connection, model: ModelRow) -> dict[str, np.ndarray
     table = model_arrays.c
     own = table.model_id == model["model_id"]
     parts = connection.execute(select(table.name, table.part, table.dtype, table.shape).where(own))
-    arrays: dict[str, np.ndarray] = {}
-    for name, part, dtype, shape in parts.all():
-        if name not in arrays:
-            arrays[name] = np.empty(shape, dtype)
+    rows = parts.all()
+    arrays = _allocate({name: (np.dtype(dtype), shape) for name, _, dtype, shape in rows})
+    for name, part, *_ in rows:
         data = connection.execute(
             select(table.data).where(own, table.name == name, table.part == part)
         ).scalar_one()
@@ -156,14 +157,31 @@ def read_arrays(connection: Connection, model: ModelRow) -> dict[str, np.ndarray
     return arrays
 
 
-def read_user_vectors(connection: Connection, model_id: int) -> Iterator[tuple[Ints, Floats]]:
-    """Blocks of user keys and their vectors."""
-    query = select(user_vectors.c.user_key, user_vectors.c.vector)
-    query = query.where(user_vectors.c.model_id == model_id).order_by(user_vectors.c.user_key)
+def _allocate(layouts: Mapping[str, tuple[np.dtype, list[int]]]) -> dict[str, np.ndarray]:
+    """In one piece, which the allocator hands back to the system after a swap; many it keeps."""
+    sizes = [dtype.itemsize * math.prod(shape) for dtype, shape in layouts.values()]
+    starts = np.cumsum([0, *(size + -size % ALIGNMENT_BYTES for size in sizes)])
+    memory = np.empty(starts[-1], np.uint8)
+    return {
+        name: np.ndarray(shape, dtype, memory, start)
+        for (name, (dtype, shape)), start in zip(layouts.items(), starts, strict=False)
+    }
+
+
+def read_user_vectors(
+    connection: Connection, model_id: int, dimensions: int
+) -> tuple[Ints, Floats]:
+    """User keys, and their vectors. Needs a snapshot."""
+    own = user_vectors.c.model_id == model_id
+    count = connection.execute(select(func.count()).where(own)).scalar_one()
+    keys, vectors, start = np.empty(count, np.int32), np.empty((count, dimensions), np.float32), 0
+    query = select(user_vectors.c.user_key, user_vectors.c.vector).where(own)
+    query = query.order_by(user_vectors.c.user_key)
     for rows in connection.execute(query, execution_options={"yield_per": 5_000}).partitions():
-        keys, vectors = zip(*rows, strict=True)
-        matrix = np.frombuffer(b"".join(vectors), "<f2").reshape(len(keys), -1)
-        yield np.array(keys), matrix.astype(np.float32)
+        some, start = slice(start, start + len(rows)), start + len(rows)
+        keys[some], packed = zip(*rows, strict=True)
+        vectors[some] = np.frombuffer(b"".join(packed), "<f2").reshape(-1, dimensions)
+    return keys, vectors
 
 
 def _check_format(model: ModelRow) -> None:

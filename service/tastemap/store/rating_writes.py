@@ -98,7 +98,7 @@ def _add_ratings(
         done += len(batch)
         progress("Writing ratings", done / len(source))
     if from_file and counts.changed:
-        database.dialect.analyse(connection)
+        database.dialect.analyse(connection, ratings, users, items)
     if counts.changed:
         advance(connection, "ratings")
     return counts

@@ -16,13 +16,18 @@ from tastemap.store.schema import items, ratings, users
 BLOCK_RATINGS = 250_000  # large enough to hide round trips, small enough to keep memory flat
 
 
-def rating_blocks(database: Database, connection: Connection) -> Iterator[Ratings]:
-    """Every rating, sorted by user and item, in blocks that never split a user."""
+def rating_blocks(
+    database: Database, connection: Connection, *, dated: bool = True
+) -> Iterator[Ratings]:
+    """Every rating, sorted by user and item, in blocks that never split a user.
+
+    Leaving out the times saves a fifth of the work.
+    """
     last_user = connection.scalar(select(func.max(ratings.c.user_key))) or 0
     first_user, span = 0, 500
     while first_user <= last_user:
         end_user = min(first_user + span, last_user + 1)
-        block = database.dialect.read_ratings(connection, first_user, end_user)
+        block = database.dialect.read_ratings(connection, range(first_user, end_user), dated)
         first_user = end_user
         span = int(np.clip(span * BLOCK_RATINGS // max(len(block), 1), 1, min(span * 4, 50_000)))
         if len(block):
@@ -42,7 +47,7 @@ def read_histories(database: Database, user_ids: Sequence[str]) -> list[History]
         try:
             return await database.dialect.read_histories(user_ids)
         finally:
-            await database.dialect.close_histories()
+            await database.dialect.close_direct()
 
     with explaining_outages():
         histories = asyncio.run(read())
