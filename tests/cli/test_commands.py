@@ -43,6 +43,15 @@ def test_commands_and_exports_give_the_lists_that_http_gives(run, planted):
     assert header == ["user_id", "item_id", "rank", "score"]
 
 
+def test_commands_follow_the_default_diversity(run, planted):
+    plain = planted.ids("/v1/users/u7/recommendations")
+    planted.send_json("/v1/defaults", {"diversity": 1}, "PATCH")
+    spread = planted.ids("/v1/users/u7/recommendations")
+    run("export", "recommendations", "--output", "out.csv")
+    assert [row[1] for row in rows_of("out.csv") if row[0] == "u7"] == spread != plain
+    assert [i["item_id"] for i in json.loads(run("recommend", "u7", "--json"))["items"]] == spread
+
+
 def test_predict_keeps_every_row_in_order_and_reports_fallbacks(run, planted):
     pairs = [["u1", "comedy-01"], ["ghost", "comedy-01"], ["u0", "ghost"], ["u1", "comedy-01"]]
     Path("pairs.csv").write_text("user_id,item_id\n" + "".join(f"{u},{i}\n" for u, i in pairs))

@@ -44,8 +44,8 @@ def recommend(
     user: str,
     limit: Limit = 10,
     genre: Genres = None,
-    method: Literal["auto", "neighbours"] = "auto",
-    diversity: Annotated[float, typer.Option(min=0, max=1, help="Spread over clusters.")] = 0,
+    method: Literal["auto", "neighbours"] | None = None,
+    diversity: Annotated[float | None, typer.Option(min=0, max=1, help="Spread the list.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Say why.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -58,10 +58,12 @@ def recommend(
     from tastemap.store.ratings import read_histories
 
     database = connect()
-    recommender, [history] = Live(database).current(), read_histories(database, [user])
+    live = Live(database)
+    recommender, [history] = live.current(), read_histories(database, [user])
+    diversity = live.policy.defaults["diversity"] if diversity is None else diversity
     filters = Filters(tuple(genre or ()))
     query = ListQuery(limit, filters=filters, diversity=diversity, explain=explain)
-    if method == "neighbours":
+    if (method or live.policy.defaults["method"]) == "neighbours":
         ranked = People(database).recommend_by_neighbours(recommender, user, history, query)
     else:
         ranked = recommender.recommend(history, query)

@@ -13,9 +13,10 @@ from tastemap.files.export import Kind, write_table
 from tastemap.files.options import ReadOptions
 from tastemap.files.ratings import read_pairs
 from tastemap.jobs.live import Live
-from tastemap.ranking.lists import ListQuery, Ranked
+from tastemap.ranking.bulk import ListRows, as_rows, everyones_lists
+from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import Progress, Ratings
+from tastemap.records import Progress
 from tastemap.store.database import Database
 from tastemap.store.items import read_items
 from tastemap.store.ratings import rating_blocks, read_histories
@@ -45,7 +46,8 @@ def export_ratings(database: Database, path: Path, progress: Progress) -> int:
             users = _by_key(user_ids(connection))
             items = {item.key: item.item_id for item in read_items(connection) if not item.deleted}
             item_ids, item_keys = _by_key(items), np.array(list(items), np.int32)
-            for block in _watched(rating_blocks(database, connection), len(users), progress):
+            for block in rating_blocks(database, connection):
+                progress("Exporting", int(block.users[0]) / len(users))
                 block = block[np.isin(block.items, item_keys)]
                 yield {
                     "user_id": users.take(block.users),
@@ -68,22 +70,26 @@ def export_items(database: Database, path: Path) -> int:
 
 
 def export_recommendations(database: Database, path: Path, limit: int, progress: Progress) -> int:
+    columns: dict[str, Kind] = {"user_id": "text", "item_id": "text", **RANK_COLUMNS}
+
     def batches() -> Iterator[Columns]:
-        recommender, query = Live(database).current(), ListQuery(limit)
+        live = Live(database)
+        recommender = live.current()
+        query = ListQuery(limit, diversity=live.policy.defaults["diversity"])
         item_ids = _item_ids(recommender)
         with database.snapshot() as connection:
             users = _by_key(user_ids(connection))
-            for block in _watched(rating_blocks(database, connection), len(users), progress):
-                for some in _chunks(block.histories()):
-                    lists = {key: recommender.recommend(history, query) for key, history in some}
-                    owners, keys, columns = _ranks(lists)
-                    yield {"user_id": users.take(owners), "item_id": item_ids.take(keys), **columns}
+            blocks = rating_blocks(database, connection, dated=False)
+            for rows in everyones_lists(recommender, query, blocks, len(users)):
+                yield dict(zip(columns, _named(rows, users, item_ids), strict=True))
+                progress("Exporting", int(rows.owners.max(initial=0)) / len(users))
 
-    return write_table(path, {"user_id": "text", "item_id": "text", **RANK_COLUMNS}, batches())
+    return write_table(path, columns, batches())
 
 
 def export_similar(database: Database, path: Path, limit: int, progress: Progress) -> int:
     """Only items that are on the map: a file has no `source` to own up to a fallback."""
+    columns: dict[str, Kind] = {"item_id": "text", "similar_item_id": "text", **RANK_COLUMNS}
 
     def batches() -> Iterator[Columns]:
         recommender, query = _with_model(database), ListQuery(limit)
@@ -91,17 +97,10 @@ def export_similar(database: Database, path: Path, limit: int, progress: Progres
         on_map = np.flatnonzero(catalogue.listed & (recommender.cluster_ids >= 0))
         for some in _chunks(on_map.tolist()):
             lists = {key: recommender.similar(catalogue.items[key].item_id, query) for key in some}
-            owners, keys, columns = _ranks(lists)
-            yield {
-                "item_id": item_ids.take(owners),
-                "similar_item_id": item_ids.take(keys),
-                **columns,
-            }
+            yield dict(zip(columns, _named(as_rows(lists), item_ids, item_ids), strict=True))
             progress("Exporting", some[-1] / len(catalogue))
 
-    return write_table(
-        path, {"item_id": "text", "similar_item_id": "text", **RANK_COLUMNS}, batches()
-    )
+    return write_table(path, columns, batches())
 
 
 @dataclass
@@ -142,13 +141,8 @@ def _with_model(database: Database) -> Recommender:
     return recommender
 
 
-def _ranks(lists: dict[int, Ranked]) -> tuple[np.ndarray, np.ndarray, Columns]:
-    """One row per listed item: its list's owner, its key, and its rank and score."""
-    lengths = np.array([len(ranked.keys) for ranked in lists.values()])
-    ranks = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths) + 1
-    scores = np.concatenate([ranked.scores for ranked in lists.values()], dtype=np.float64)
-    keys = np.concatenate([ranked.keys for ranked in lists.values()])
-    return np.repeat(list(lists), lengths), keys, {"rank": ranks, "score": scores}
+def _named(rows: ListRows, owner_ids: pa.Array, item_ids: pa.Array) -> list[Any]:
+    return [owner_ids.take(rows.owners), item_ids.take(rows.keys), rows.ranks, rows.scores]
 
 
 def _item_ids(recommender: Recommender) -> pa.Array:
@@ -157,12 +151,6 @@ def _item_ids(recommender: Recommender) -> pa.Array:
 
 def _by_key(ids: dict[int, str]) -> pa.Array:
     return pa.array([ids.get(key) for key in range(max(ids, default=0) + 1)], pa.string())
-
-
-def _watched(blocks: Iterable[Ratings], end_user: int, progress: Progress) -> Iterator[Ratings]:
-    for block in blocks:
-        yield block
-        progress("Exporting", int(block.users[-1]) / end_user)
 
 
 def _chunks(rows: Iterable[Any]) -> Iterator[list[Any]]:

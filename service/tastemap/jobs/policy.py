@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -15,7 +16,7 @@ from tastemap.store.rerankers import active_reranker_id, read_reranker
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    defaults: Mapping[str, object] = field(default_factory=DEFAULTS.copy)
+    defaults: Mapping[str, Any] = field(default_factory=DEFAULTS.copy)
     experiments: Mapping[str | None, Experiment] = field(default_factory=dict)  # by placement
     recommenders: Mapping[int, Recommender] = field(default_factory=dict)  # that variants name
     reranker_id: int | None = None

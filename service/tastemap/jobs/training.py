@@ -5,8 +5,6 @@ import time
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
-import numpy as np
-
 from tastemap.config import Config
 from tastemap.errors import ConflictError, TastemapError
 from tastemap.jobs.fitting import (
@@ -59,10 +57,10 @@ def _run(database: Database, training: TrainingRow, progress: Progress) -> Model
     options = data.options(training["options"])
     settings, chosen_on = settings_for(data, options, part_of(progress, 0.05, 0.5))
     model, scores = fit_and_validate(data.ratings, settings, part_of(progress, 0.5, 0.85))
+    if not model.is_finite():
+        raise ConflictError("The fit produced a number that is not finite, so it was discarded.")
     progress("Placing new items", 0.85)
     fitted = with_content(model, data.catalogue)
-    if not all(np.isfinite(array).all() for array in fitted.to_arrays().values()):
-        raise ConflictError("The fit produced a number that is not finite, so it was discarded.")
     progress("Drawing the map", 0.88)
     fitted = _with_layout(fitted)
     progress("Publishing", 0.9)

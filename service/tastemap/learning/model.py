@@ -81,8 +81,11 @@ class Model:
         )
         return ratings.users[starts], unit_rows(user_items @ self.vectors)
 
-    def predict(self, history: History, items: Ints) -> Floats:
-        """Ratings within the scale. An item the model does not know gets the user's level."""
+    def predict(self, history: History, items: Ints, *, rough: bool = False) -> Floats:
+        """Ratings within the scale. An item the model does not know gets the user's level.
+
+        `rough` leaves out the last refinement, which costs too much for a whole catalogue.
+        """
         if self.scale is None:
             return np.ones(len(items))
         items = np.asarray(items, np.intp)
@@ -91,7 +94,7 @@ class Model:
         values = np.clip(history.values, *self.scale, dtype=np.float64)
         predicted = np.full(len(items), self.predictor.user_level(values))
         predicted[known] = self.predictor.predict(
-            History(history.items[usable], values[usable]), items[known]
+            History(history.items[usable], values[usable]), items[known], rough=rough
         )
         return predicted.clip(self.scale[0], self.scale[1])
 

@@ -33,7 +33,7 @@ class Predictor:
         total = values.sum() + LEVEL_PRIOR_RATINGS * self.standard[0]
         return float(total / (len(values) + LEVEL_PRIOR_RATINGS))
 
-    def predict(self, history: History, items: Ints) -> Floats:
+    def predict(self, history: History, items: Ints, *, rough: bool = False) -> Floats:
         """For items, in the history and wanted, that the fit has seen."""
         mean, deviation, _ = self.standard.tolist()
         valued = np.flatnonzero(~np.isnan(history.values))
@@ -43,9 +43,9 @@ class Predictor:
         moments = self.moments[rated]
 
         belief = self._fold_in(moments, values, self._prior_mean(history.items))
-        residuals = values - expected_ratings(belief, moments)
         predicted = expected_ratings(belief, self.moments[items, :V_SIZE])
-        predicted += self._smooth(rated, residuals, items)
+        if not rough:
+            predicted += self._smooth(rated, values - expected_ratings(belief, moments), items)
         return np.asarray(mean + deviation * predicted.astype(np.float64))
 
     def _prior_mean(self, items: Ints) -> Floats:

@@ -42,14 +42,13 @@ class Eligible:
         return np.flatnonzero(self.mask)
 
     @cached_property
+    def others(self) -> Ints:
+        return np.flatnonzero(~self.mask)
+
+    @cached_property
     def is_narrow(self) -> bool:
         """Whether picking the eligible items out is quicker than going through them all."""
         return len(self.keys) * 4 <= len(self.mask)
-
-    @cached_property
-    def penalties(self) -> Floats:
-        """Added to scores, these leave the eligible ones alone and sink the rest."""
-        return np.where(self.mask, np.float32(0), np.float32(-np.inf))
 
 
 class Catalogue:

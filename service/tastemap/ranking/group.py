@@ -24,7 +24,7 @@ def group_scores(fitted: Fitted, members: Sequence[tuple[Floats, History]]) -> F
         total += _scaled(scores, history)
         rated = fitted.rated_part(history)
         if model.scale:
-            predicted_low |= model.liking(History(keys, model.predict(rated, keys))) < 0
+            predicted_low |= model.liking(History(keys, model.predict(rated, keys, rough=True))) < 0
         if (low := model.liking(rated) < 0).any():
             against = fitted.model_scores(History(rated.items[low], rated.values[low]), len(keys))
             near_disliked |= (scores < 0) & (_scaled(against, history) < -CLOSE_TO_DISLIKED)

@@ -58,8 +58,7 @@ class ItemMap:
             target = unit_rows(target)
 
         def qualifying(keys: Ints, scores: Floats) -> tuple[Ints, Floats]:
-            scores += eligible.penalties[keys]
-            scores[keys == key] = -np.inf
+            scores[(keys == key) | ~eligible.mask.take(keys)] = -np.inf
             if len(left_out):
                 scores[np.isin(keys, left_out, kind="table")] = -np.inf
             return keys, scores

@@ -109,7 +109,7 @@ class Recommender:
         eligible = catalogue.eligible(query.filters)
         if eligible.is_narrow:
             return self._page(scores[eligible.keys], eligible.keys, source, query)
-        scores += eligible.penalties
+        scores[eligible.others] = -np.inf
         return self._page(scores, None, source, query)
 
     def _page(self, scores: Floats, keys: Ints | None, source: Source, query: ListQuery) -> Ranked:

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from tastemap import limits
 from tastemap.api.access import has_api_key, require_api_key
-from tastemap.api.answers import list_answer
+from tastemap.api.answers import QUICK_HISTORY, list_answer
 from tastemap.api.parameters import (
     ItemId,
     ListOptions,
@@ -89,7 +89,7 @@ async def visitor_or_group_recommendations(
         request,
         options,
         lambda recommender, query: recommender.recommend_to_group(histories, query),
-        history_length=sum(len(history.items) for history in histories) * len(histories),
+        history_length=QUICK_HISTORY + 1,  # a group always takes milliseconds
         treatment=treatment_for(service.live.policy, options),
     )
 
