@@ -1,5 +1,6 @@
 """Ratings into files and databases, as a user would bring them."""
 
+import itertools
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ from tastemap.records import Ratings
 from tastemap.store.database import open_database
 
 GENRES = 100  # so that one genre is 1% of a simulated catalogue
+
+_ZEROS = itertools.cycle(range(100))
 
 
 @contextmanager
@@ -62,3 +65,10 @@ def write_items_file(path: Path, n_items: int) -> Path:
 def random_paths(pattern: str, highest_id: int, count: int = 50_000) -> list[str]:
     ids = np.random.default_rng(0).integers(1, highest_id + 1, count)
     return [pattern.format(id_) for id_ in ids.tolist()]
+
+
+def unrepeated_similar(n_items: int, more: str = "") -> list[str]:
+    """Default lists of similar items, spelled so that no answer is still cached when it recurs."""
+    spellings = [f"limit={'0' * next(_ZEROS)}10{more}" for _ in range(100_000 // n_items + 1)]
+    ids = np.random.default_rng(0).permutation(n_items)[:100_000] + 1
+    return [f"/v1/items/{id_}/similar?{query}" for query in spellings for id_ in ids.tolist()]

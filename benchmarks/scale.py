@@ -18,7 +18,13 @@ import numpy as np
 import psutil
 
 from benchmarks.dashboard import time_views
-from benchmarks.data import random_paths, scratch, write_items_file, write_ratings_file
+from benchmarks.data import (
+    random_paths,
+    scratch,
+    unrepeated_similar,
+    write_items_file,
+    write_ratings_file,
+)
 from benchmarks.harness import (
     API_KEY,
     Run,
@@ -194,12 +200,13 @@ def under_load(client: httpx.Client, url: str, users: int, items: int) -> None:
     similar = random_paths("/v1/items/{}/similar", items)
     personal = random_paths("/v1/users/{}/recommendations", users)
     with reference_server(url) as reference:
-        paths = {
-            "bare": (reference, ["/readyz"]),
-            "similar": (client.base_url, similar),
-            "recommendations": (client.base_url, personal),
-        }
-        rates = side_by_side({name: partial(load, *target, 2) for name, target in paths.items()})
+        rates = side_by_side(
+            {
+                "bare": partial(load, reference, ["/readyz"], 2),
+                "similar": lambda: load(client.base_url, unrepeated_similar(items), 2),
+                "recommendations": partial(load, client.base_url, personal, 2),
+            }
+        )
     for name, floor, aim in [("similar", 0.6, None), ("recommendations", 0.15, 0.3)]:
         rate = rates[name]
         ratio = rate.per_second / rates["bare"].per_second

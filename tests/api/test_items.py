@@ -152,3 +152,16 @@ def test_three_ratings_in_all_are_enough(site, recipe):
     assert model["dimensions"] <= 2
     assert model["clusters"] <= 2
     assert site.ids("/v1/items/x/similar") == site.ids("/v1/users/b/recommendations") == ["y"]
+
+
+def test_a_remembered_list_is_the_same_answer_until_something_changes(planted):
+    path = "/v1/items/horror-01/similar"
+    first, again = planted.get(path), planted.get(path)
+    assert (again.content, again.headers["etag"]) == (first.content, first.headers["etag"])
+    nearest = first.json()["items"][0]["item_id"]
+    planted.send_json(f"/v1/items/{nearest}", {"title": "Renamed"}, "PATCH")
+    assert planted.read(path)["items"][0]["title"] == "Renamed"
+
+    assert nearest in planted.ids(path, user_id="viewer")
+    planted.rate("viewer", {nearest: 5})
+    assert nearest not in planted.ids(path, user_id="viewer")

@@ -25,6 +25,7 @@ Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
 QUICK_DEPTH = 300
 QUICK_HISTORY = 3_000
 QUICK_CATALOGUE = 150_000
+REMEMBERED_ANSWERS, REMEMBERED_BYTES = 25_000, 2_000  # about 25 MB, and at most twice that
 
 _REVALIDATE = (b"cache-control", b"max-age=0, must-revalidate")
 
@@ -108,6 +109,24 @@ async def list_answer(
                 options.placement, query.offset, treatment, shown
             )
     return json_answer(shown.document)
+
+
+async def remembered_list_answer(request: Request, options: ListOptions, rank: Rank) -> Response:
+    """For a list that only the model and catalogue decide: kept until either of them changes."""
+    service = service_of(request)
+    recommender = service.live.recommender
+    if options.placement or options.user_id or not recommender.fitted:
+        return await list_answer(request, options, rank)
+    remembered = service.answers.setdefault(recommender, {})
+    asked = request.scope["raw_path"] + b"?" + request.scope["query_string"]
+    if body := remembered.get(asked):
+        return cacheable(request, recommender, Response(body, media_type="application/json"))
+    response = await list_answer(request, options, rank)
+    if len(asked) + len(response.body) <= REMEMBERED_BYTES and response.body:
+        if len(remembered) >= REMEMBERED_ANSWERS:
+            remembered.clear()
+        remembered[asked] = memoryview(response.body).tobytes()  # without the serialiser's slack
+    return response
 
 
 async def _at_once(work: Callable[[], Result]) -> Result:

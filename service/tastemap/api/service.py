@@ -6,6 +6,7 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Annotated, TypeVar
+from weakref import WeakKeyDictionary
 
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
@@ -36,6 +37,7 @@ class Service:
         self.history = history_reader(self.database)
         self.tracker = Tracker(self.database, config)
         self.metrics = Metrics()
+        self.answers = WeakKeyDictionary[Recommender, dict[bytes, bytes]]()
         self._scans = asyncio.Semaphore(1)
 
     async def recommender(self) -> Recommender:

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from tastemap import limits
 from tastemap.api.access import has_api_key, require_api_key
-from tastemap.api.answers import QUICK_HISTORY, list_answer
+from tastemap.api.answers import QUICK_HISTORY, list_answer, remembered_list_answer
 from tastemap.api.parameters import (
     ItemId,
     ListOptions,
@@ -44,8 +44,9 @@ class Audience(PersonalOptions):
 )
 async def similar_items(request: Request, item_id: ItemId) -> Response:
     """Items like this one, from its cluster and the nearest others."""
-    options = SimilarOptions.of(request)
-    return await list_answer(request, options, lambda r, query: r.similar(item_id, query))
+    return await remembered_list_answer(
+        request, SimilarOptions.of(request), lambda r, query: r.similar(item_id, query)
+    )
 
 
 @router.get(
