@@ -20,6 +20,7 @@ def cut_into_blocks(monkeypatch, head_items):
     monkeypatch.setattr(blocks, "HEAD_ITEMS", head_items)
     monkeypatch.setattr(blocks, "CORE_ITEMS", 80)
     monkeypatch.setattr(blocks, "CONTEXT_ITEMS", 160)
+    monkeypatch.setattr(blocks, "HEADLESS_CONTEXT_ITEMS", 160)
 
 
 def test_ease_equals_a_ridge_regression_of_each_item_on_the_others():

@@ -13,7 +13,7 @@ from tastemap.records import Floats, Ints
 HEAD_ITEMS = 4096
 HEAD_SHARE = 0.5  # of all ratings
 CORE_ITEMS = 500
-CONTEXT_ITEMS = 1000
+CONTEXT_ITEMS, HEADLESS_CONTEXT_ITEMS = 1000, 1200
 # A much-rated item would join nearly every block, and make each as dear as the whole data.
 MUCH_RATED = 2_000
 MUCH_RATED_RATINGS_PER_BLOCK = 300_000
@@ -53,8 +53,9 @@ def plan_blocks(
     tail = tail[~np.isin(tail, head)]
     cores = [head] if len(head) else []
     cores += np.array_split(tail, -(-len(tail) // CORE_ITEMS))
+    size = CONTEXT_ITEMS if len(head) else HEADLESS_CONTEXT_ITEMS
     return [
-        Block(np.concatenate([core, _context(core, affinity, counts)]), len(core), core is head)
+        Block(np.append(core, _context(core, affinity, counts, size)), len(core), core is head)
         for core, affinity in zip(cores, _affinities(user_items, counts, cores), strict=True)
     ]
 
@@ -71,13 +72,13 @@ def _affinities(user_items: Sparse, counts: Ints, cores: list[Ints]) -> Iterator
         yield from np.multiply(times(user_items.T, some).T, scales, order="C")
 
 
-def _context(core: Ints, affinity: Floats, counts: Ints) -> Ints:
+def _context(core: Ints, affinity: Floats, counts: Ints, size: int) -> Ints:
     """The outside items most co-rated with the core."""
     affinity[core] = 0
     linked = np.flatnonzero(affinity > 0)
-    if len(linked) > 2 * CONTEXT_ITEMS:
-        linked = linked[np.argpartition(-affinity[linked], 2 * CONTEXT_ITEMS)[: 2 * CONTEXT_ITEMS]]
+    if len(linked) > 2 * size:
+        linked = linked[np.argpartition(-affinity[linked], 2 * size)[: 2 * size]]
     linked = linked[np.argsort(-affinity[linked], kind="stable")]
     costs = np.where(counts[linked] > MUCH_RATED, counts[linked], 0)
     affordable = (costs == 0) | (np.cumsum(costs) <= MUCH_RATED_RATINGS_PER_BLOCK)
-    return np.asarray(linked[affordable][:CONTEXT_ITEMS])
+    return np.asarray(linked[affordable][:size])

@@ -19,7 +19,6 @@ ITERATIONS = 6
 SHORT_HISTORY = 100
 WIDE_DIMENSIONS = 512
 WIDE_CELLS = 2**25  # items × dimensions
-WIDE_ITERATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,10 @@ def lay_groundwork(
     head = head_items(grid.item_counts)
     supported = round(3 * min(grid.shape) ** 0.5)
     dimensions = settings.dimensions or min(MOST_DIMENSIONS, supported)
-    rank, iterations = dimensions, ITERATIONS
+    rank = dimensions
     if not len(head) and grid.user_counts.mean() < SHORT_HISTORY:
         rank = max(dimensions, min(WIDE_DIMENSIONS, WIDE_CELLS // grid.shape[1], supported))
-        iterations = WIDE_ITERATIONS
-    spectrum = fit_spectrum(user_items, rank, iterations, settings.seed)
+    spectrum = fit_spectrum(user_items, rank, ITERATIONS, settings.seed)
 
     progress("Finding clusters", 0.7)
     space = place_items(spectrum.first(dimensions), settings)
