@@ -13,7 +13,10 @@ from tastemap.records import Floats, Ints
 HEAD_ITEMS = 4096
 HEAD_SHARE = 0.5  # of all ratings
 CORE_ITEMS = 500
-CONTEXT_ITEMS, HEADLESS_CONTEXT_ITEMS = 1000, 1200
+CONTEXT_ITEMS = 1000
+# With no head, everything rests on these blocks, so they see more while there are few enough.
+HEADLESS_CONTEXT_ITEMS = 1400
+FEW_BLOCKS = 200
 # A much-rated item would join nearly every block, and make each as dear as the whole data.
 MUCH_RATED = 2_000
 MUCH_RATED_RATINGS_PER_BLOCK = 300_000
@@ -53,7 +56,7 @@ def plan_blocks(
     tail = tail[~np.isin(tail, head)]
     cores = [head] if len(head) else []
     cores += np.array_split(tail, -(-len(tail) // CORE_ITEMS))
-    size = CONTEXT_ITEMS if len(head) else HEADLESS_CONTEXT_ITEMS
+    size = CONTEXT_ITEMS if len(head) or len(cores) > FEW_BLOCKS else HEADLESS_CONTEXT_ITEMS
     return [
         Block(np.append(core, _context(core, affinity, counts, size)), len(core), core is head)
         for core, affinity in zip(cores, _affinities(user_items, counts, cores), strict=True)
