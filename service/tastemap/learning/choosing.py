@@ -125,4 +125,6 @@ def _subsample(ratings: Ratings, seed: int) -> Ratings:
     if np.count_nonzero(counts) > MOST_ITEMS:
         ranks = np.argsort(-counts, kind="stable").argsort()
         ratings = ratings[(ranks < MOST_ITEMS)[ratings.items]]
+        # Renumbered, or every trial's arrays would still span the whole catalogue.
+        ratings = replace(ratings, items=ranks[ratings.items].astype(np.int32))
     return ratings
