@@ -62,10 +62,10 @@ def test_concurrent_lists_are_each_recorded_under_an_id_of_their_own(planted):
     assert counts(planted) == {"home": (1000, 100, 0, 0)}
 
 
-def test_a_list_that_cannot_be_recorded_is_not_answered(planted):
+def test_a_list_that_cannot_be_recorded_gets_no_id(planted):
     with planted.database.write() as connection:
         connection.exec_driver_sql("ALTER TABLE lists RENAME TO gone")
-    assert planted.get("/v1/popular?placement=home").is_server_error
+    assert planted.get("/v1/popular?placement=home").json().get("list_id") is None
     assert planted.get("/v1/popular").is_success
 
 

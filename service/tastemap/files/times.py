@@ -14,7 +14,6 @@ from tastemap.files.options import DateOrder
 from tastemap.records import to_microseconds
 
 SECOND = 10**6
-DAY = 86_400 * SECOND
 SPREADSHEET_DAY_OF_1970 = 25_569
 EPOCH_UNITS = {10**11: "1000000", 10**14: "1000", 10**17: "1", 10**20: "0.001"}
 """Microseconds in one unit of a number below each size: s, ms, µs and ns do not overlap."""

@@ -38,10 +38,6 @@ class ItemMap:
         self._blocks = np.split(self.vectors, starts)
         self._centroid_halves = np.square(model.centroids).sum(axis=1) / 2 * self.euclidean
 
-    def cluster_of(self, key: int) -> int | None:
-        cluster = int(self.cluster_ids[key]) if key < len(self.cluster_ids) else -1
-        return None if cluster < 0 else cluster
-
     def rows(self, keys: Ints) -> Ints:
         """Each key's row in `vectors`, or −1 for an item that is not on the map."""
         return self._rows.take(keys, mode="clip")
