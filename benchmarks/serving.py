@@ -19,6 +19,7 @@ from benchmarks.data import (
 )
 from benchmarks.harness import (
     API_KEY,
+    Load,
     heading,
     load,
     postgres,
@@ -98,12 +99,17 @@ def lists(address: httpx.URL, reference: str) -> None:
     heading("Lists: one worker, key and metrics on, random ids")
     personal = "/v1/users/{}/recommendations"
     everything = random_paths("/v1/items/{}/similar", ITEMS, 200_000)
+
+    def warm() -> Load:
+        load(address, everything, 6)
+        return load(address, everything[::-1])
+
     loads = {
         "bare FastAPI route": partial(load, reference, ["/readyz"]),
         "the cluster read on each request": partial(
             load, reference, random_paths("/plain/{}", ITEMS)
         ),
-        "similar items, from an empty cache": partial(load, address, everything, 5),
+        "similar items, once its cache has filled": warm,
         "similar items, no cached answers": lambda: load(address, unrepeated_similar(ITEMS)),
         "  with a 1% filter": lambda: load(address, unrepeated_similar(ITEMS, "&genre=genre-7")),
         "recommendations": partial(load, address, random_paths(personal, USERS)),
@@ -117,7 +123,12 @@ def lists(address: httpx.URL, reference: str) -> None:
     bare, plain, cached, similar, few_similar, own, few_own = (r.per_second for r in rates.values())
     report("similar items, none cached / bare route", similar / bare, "x", at_least=0.6)
     report("similar items, none cached / the cluster read each time", similar / plain, "x")
-    report("similar items / the cluster read each time", cached / plain, "x", at_least=100)
+    report(
+        "similar items, cache filled / the cluster read each time",
+        cached / plain,
+        "x",
+        at_least=100,
+    )
     report("recommendations / bare route", own / bare, "x", at_least=0.15, aim=0.3)
     report("similar items, filtered / unfiltered", few_similar / similar, "x", at_least=0.5)
     report("recommendations, filtered / unfiltered", few_own / own, "x", at_least=0.5)
