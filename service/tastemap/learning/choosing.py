@@ -27,7 +27,7 @@ MOST_USERS = 10_000
 HISTORY_ROWS = 250_000  # over all the users of one trial, whose cost this bounds
 HELD_ROWS_PER_USER = 50
 FURTHER_STEPS = 3  # trials beyond the first two of each setting, over the whole search
-STANDARD_ERRORS = 2.5  # that a trial must win by: among a dozen, one wins by less on luck
+STANDARD_ERRORS = 1.5  # that a trial must win by: among a dozen, one wins by less on luck
 
 STEPS: dict[str, Callable[[float, int], float]] = {
     "prior": lambda value, sign: (value or 2.0) * 4.0**sign,
