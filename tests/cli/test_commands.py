@@ -70,6 +70,8 @@ def test_models_can_be_listed_and_rolled_back(run, planted):
     _, newest, oldest = run("models", "list").splitlines()
     assert "classic" in newest
     assert "active, pinned" in oldest
+    listed = json.loads(run("models", "list", "--json"))["models"]
+    assert [model["recipe"] for model in listed] == ["classic", "auto"]
 
 
 def test_tune_applies_its_pick_to_later_fits(run, planted):

@@ -37,7 +37,9 @@ def say(text: str) -> None:
 def print_json(document: object) -> None:
     import orjson
 
-    typer.echo(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2))
+    # The names of a database row's columns are a subclass of str.
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2 | orjson.OPT_NON_STR_KEYS
+    typer.echo(orjson.dumps(document, option=options))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
