@@ -119,7 +119,7 @@ def other_shapes() -> None:
         "ML-1M thinned to 8 ratings a user": films[
             np.random.default_rng(0).random(len(films)) < 0.06
         ],
-        "ML-1M cut to 300 items": films[films.items % 10 == 0],
+        "ML-1M cut to a tenth of its items": films[films.items % 10 == 0],
         "1,500 users of Gowalla": places[places.users <= 1500],
     }
     for name, ratings in shapes.items():
