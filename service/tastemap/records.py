@@ -1,49 +1,21 @@
-"""What users send, as every layer sees it: ids, items and ratings."""
+"""Items and ratings, as every layer holds them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, NamedTuple, Protocol
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import (
-    AfterValidator,
-    AllowInfNan,
-    ConfigDict,
-    Field,
-    GetPydanticSchema,
-    Strict,
-    StrictBool,
-    StrictInt,
-    StringConstraints,
-    WithJsonSchema,
-    with_config,
-)
-from pydantic_core import core_schema
-from typing_extensions import TypedDict
-
-from tastemap import limits
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 
-Progress = Callable[[str, float], None]
-"""Told the name of the current stage and the share of the whole job that is done."""
-
 NO_TIME = np.iinfo(np.int64).min  # in an array of microseconds: undated, older than any date
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
-
-
-def no_progress(stage: str, share: float) -> None:
-    """For callers with nobody watching."""
-
-
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    """Progress for one step that spans `start` to `end` of the whole."""
-    return lambda stage, share: progress(stage, start + share * (end - start))
 
 
 def to_microseconds(moment: datetime) -> int:
@@ -53,86 +25,6 @@ def to_microseconds(moment: datetime) -> int:
 
 def from_microseconds(microseconds: int) -> datetime:
     return EPOCH + microseconds * MICROSECOND
-
-
-def _without_nul(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("text cannot contain a NUL character")
-    return text
-
-
-def _id_schema(*_: object) -> core_schema.CoreSchema:
-    # Built from core parts so that a batch of ids is checked without calling back into Python.
-    text = core_schema.str_schema(
-        strict=True,
-        max_length=limits.ID_CHARACTERS,
-        pattern=r"^(?:\.{0,2}[^.\x00]|\.\.\.)[^\x00]*$",
-    )
-    number = core_schema.chain_schema(
-        [
-            core_schema.int_schema(strict=True),
-            core_schema.str_schema(coerce_numbers_to_str=True, max_length=limits.ID_CHARACTERS),
-        ]
-    )
-    return core_schema.union_schema(
-        [text, number],
-        mode="left_to_right",
-        custom_error_type="id",
-        custom_error_message=f"an id is a whole number or text of 1 to {limits.ID_CHARACTERS} "
-        "characters with no NUL, and not '.' or '..'",
-    )
-
-
-NO_NUL = AfterValidator(_without_nul)
-Id = Annotated[
-    str,
-    GetPydanticSchema(_id_schema),
-    WithJsonSchema(
-        {
-            "anyOf": [
-                {"type": "string", "minLength": 1, "maxLength": limits.ID_CHARACTERS},
-                {"type": "integer"},
-            ]
-        }
-    ),
-]
-Label = Annotated[str, StringConstraints(min_length=1, max_length=limits.LABEL_CHARACTERS), NO_NUL]
-Title = Annotated[str, StringConstraints(max_length=limits.TITLE_CHARACTERS), NO_NUL]
-Description = Annotated[str, StringConstraints(max_length=limits.DESCRIPTION_CHARACTERS), NO_NUL]
-Year = Annotated[int, Field(ge=-9999, le=9999)]
-RatingValue = Annotated[
-    float, Field(ge=-limits.RATING_MAGNITUDE, le=limits.RATING_MAGNITUDE, allow_inf_nan=False)
-]
-Scalar = (
-    Annotated[str, StringConstraints(max_length=limits.ATTRIBUTE_CHARACTERS), NO_NUL]
-    | StrictBool
-    | Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)]
-    | Annotated[float, Strict(), AllowInfNan(False)]
-)
-Attributes = Annotated[
-    dict[
-        Label,
-        Scalar | Annotated[list[Scalar], Field(max_length=limits.VALUES_PER_ATTRIBUTE)] | None,
-    ],
-    Field(max_length=limits.ATTRIBUTES_PER_ITEM),
-]
-
-
-@with_config(ConfigDict(extra="forbid"))
-class ItemFields(TypedDict, total=False):
-    """An omitted field stays as it is and `null` clears it. So does each attribute."""
-
-    title: Title | None
-    genres: Annotated[list[Label], Field(max_length=limits.GENRES_PER_ITEM)] | None
-    year: Year | None
-    description: Description | None
-    attributes: Attributes | None
-    hidden: bool | None
-
-
-@with_config(ConfigDict(extra="forbid"))
-class ItemChange(ItemFields):
-    item_id: Id
 
 
 @dataclass(frozen=True, slots=True)
@@ -192,15 +84,32 @@ class Ratings:
         return self.users.astype(np.int64) << 32 | self.items
 
     def without_repeats(self) -> "Ratings":
-        """Sorted, one row per pair: a value beats none, then the latest time, then the last row."""
-        pairs = self.pairs()
-        order = np.lexsort((self.times, ~np.isnan(self.values), pairs))
-        return self[order[np.diff(pairs[order], append=-1) != 0]]
+        """Sorted, with one row per pair."""
+        order = np.argsort(self.pairs())
+        rows = self[order]
+        return rows[winning_rows(rows.pairs(), rows.values, rows.times, order)]
+
+    def user_bounds(self) -> Ints:
+        """The first row of each user, and then the number of rows."""
+        is_bound = np.ones(len(self) + 1, bool)
+        is_bound[1:-1] = self.users[1:] != self.users[:-1]
+        return np.flatnonzero(is_bound)
 
     def histories(self) -> Iterator[tuple[int, History]]:
-        starts = np.flatnonzero(np.diff(self.users, prepend=-1)).tolist()
-        for start, end in zip(starts, [*starts[1:], len(self)], strict=False):
+        for start, end in pairwise(self.user_bounds().tolist()):
             yield int(self.users[start]), History(self.items[start:end], self.values[start:end])
+
+
+def winning_rows(pairs: Ints, values: Floats, times: Ints, arrivals: Ints) -> Mask:
+    """One row for each pair, among rows sorted by pair.
+
+    A value beats none, then the latest time wins, then the latest arrival.
+    """
+    wins = np.diff(pairs, append=-1) != 0  # so far, the last of each run
+    tied = np.flatnonzero(~wins | ~np.roll(wins, 1))
+    best_last = np.lexsort((arrivals[tied], times[tied], ~np.isnan(values[tied]), pairs[tied]))
+    wins[tied[best_last]] = wins[tied]
+    return np.asarray(wins)
 
 
 class RatingSource(Protocol):

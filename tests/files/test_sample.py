@@ -5,7 +5,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from tastemap.files.sample import open_sample
-from tastemap.records import ItemChange
+from tastemap.inputs import ItemChange
 from tests.files.reading import changes_of, rows_of
 
 NOW = datetime(2025, 6, 1, tzinfo=UTC)

@@ -5,7 +5,7 @@ from tastemap.config import Config
 from tastemap.jobs.exports import export_recommendations
 from tastemap.jobs.posted import PostedRatings
 from tastemap.jobs.training import train
-from tastemap.records import no_progress
+from tastemap.progress import no_progress
 from tastemap.store.database import open_database
 from tastemap.store.rating_writes import write_ratings
 from tests.support.tastes import planted_ratings

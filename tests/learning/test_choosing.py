@@ -10,7 +10,7 @@ from tastemap.learning.quiz import make_questions
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out
 from tastemap.learning.validation import score_model
-from tastemap.records import no_progress
+from tastemap.progress import no_progress
 from tests.learning.tastes import make_ratings, taste_groups
 
 RATINGS = planted_ratings(800, 400, 16_000)

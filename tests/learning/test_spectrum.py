@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from tastemap.learning.matrix import lay_out, times
+from tastemap.learning.matrix import grid_of, times
 from tastemap.learning.spectrum import ITEM_POWER, USER_POWER, fit_spectrum
 from tests.learning.tastes import GROUPS, taste_groups
 
@@ -11,7 +11,7 @@ from tests.learning.tastes import GROUPS, taste_groups
 def test_the_main_directions_match_an_exact_svd(monkeypatch, rough_ratings, error):
     monkeypatch.setattr("tastemap.learning.spectrum.ROUGH_RATINGS", rough_ratings)
     ratings = taste_groups()
-    matrix = lay_out(ratings).matrix(ratings.values)
+    matrix = grid_of(ratings).matrix(ratings.values)
     dense = matrix.toarray()
     dense = dense / dense.sum(axis=1)[:, None] ** USER_POWER / dense.sum(axis=0) ** ITEM_POWER
     _, singular_values, directions = np.linalg.svd(dense, full_matrices=False)

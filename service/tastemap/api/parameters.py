@@ -12,10 +12,10 @@ from starlette.convertors import Convertor, register_url_convertor
 from tastemap import limits
 from tastemap.api.problems import describe_faults
 from tastemap.errors import InputError
+from tastemap.inputs import Id, Label, Year
 from tastemap.ranking.catalogue import Filters
 from tastemap.ranking.experiments import Method
 from tastemap.ranking.lists import ListQuery, Seen
-from tastemap.records import Id, Label, Year
 
 ATTRIBUTE_PREFIX = "attr."
 CACHED_QUERY_BYTES = 500

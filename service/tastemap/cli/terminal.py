@@ -9,7 +9,7 @@ import typer
 from tastemap import limits
 
 if TYPE_CHECKING:
-    from tastemap.records import Progress
+    from tastemap.progress import Progress
     from tastemap.store.database import Database
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

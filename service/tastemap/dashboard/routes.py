@@ -9,8 +9,8 @@ from tastemap.api.service import ServiceDep
 from tastemap.dashboard import pages, uploads
 from tastemap.dashboard.map_points import describe_map, describe_points
 from tastemap.dashboard.spreads import describe_spreads
+from tastemap.inputs import Id
 from tastemap.jobs.tuning_report import latest_report, tuning_figure
-from tastemap.records import Id
 from tastemap.store.census import example_user, take_census
 
 router = APIRouter(include_in_schema=False)

@@ -20,8 +20,8 @@ from tastemap.api.problems import too_large
 from tastemap.api.service import Service, ServiceDep
 from tastemap.errors import InputError
 from tastemap.files.options import ReadOptions
+from tastemap.inputs import Label
 from tastemap.ranking.describe import Document
-from tastemap.records import Label
 from tastemap.store.items import write_items
 from tastemap.store.rating_writes import write_ratings
 

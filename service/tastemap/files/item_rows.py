@@ -13,7 +13,7 @@ from tastemap.files import cells
 from tastemap.files.fields import Schema
 from tastemap.files.item_values import FIELD_READERS, as_list, from_json, to_flag, to_quantity
 from tastemap.files.table import Table
-from tastemap.records import ItemChange
+from tastemap.inputs import ItemChange
 
 _CHANGE = TypeAdapter(ItemChange)
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum", re.I)

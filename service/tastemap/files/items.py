@@ -15,7 +15,7 @@ from tastemap.files.item_rows import item_changes
 from tastemap.files.options import NO_OPTIONS, PREVIEW_ROWS, PROBLEMS_SHOWN, Reading, ReadOptions
 from tastemap.files.table import Table
 from tastemap.files.workspace import Workspace, blaming, open_workspace
-from tastemap.records import ItemChange
+from tastemap.inputs import ItemChange
 
 BATCH_ROWS = 5_000
 

@@ -19,7 +19,8 @@ from tastemap.files.items import ItemFiles
 from tastemap.files.options import NO_OPTIONS, ReadOptions
 from tastemap.files.ratings import RatingFiles, gather_ratings
 from tastemap.files.workspace import Workspace, blaming, open_workspace
-from tastemap.records import ItemChange, Progress, no_progress
+from tastemap.inputs import ItemChange
+from tastemap.progress import Progress, no_progress
 
 GROUPLENS_URL = "https://files.grouplens.org/datasets/movielens"
 ARCHIVES = {"100k": "ml-100k", "small": "ml-latest-small", "1m": "ml-1m", "32m": "ml-32m"}

@@ -16,7 +16,7 @@ from tastemap.files.formats import open_table
 from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
 from tastemap.files.rating_rows import CheckedRows, check_rows
 from tastemap.files.workspace import Workspace, blaming, open_workspace
-from tastemap.records import NO_TIME, Ratings
+from tastemap.records import NO_TIME, Ratings, winning_rows
 
 BATCH_ROWS = 250_000
 
@@ -133,18 +133,7 @@ def _winners(blocks: Iterable[Block]) -> Iterator[Block]:
             block = [np.append(old[-1], new) for old, new in zip(held, block, strict=True)]
             if len(held[0]) > 1:
                 yield [column[:-1] for column in held]
-        held = _without_repeats(block)
+        wins = winning_rows(*block)
+        held = block if wins.all() else [column[wins] for column in block]
     if held:
         yield held
-
-
-def _without_repeats(block: Block) -> Block:
-    pairs, values, times, positions = block
-    is_last = np.append(pairs[1:] != pairs[:-1], True)
-    if is_last.all():
-        return block
-    tied = np.flatnonzero(~is_last | ~np.roll(is_last, 1))
-    best_last = np.lexsort((positions[tied], times[tied], ~np.isnan(values[tied]), pairs[tied]))
-    keep = is_last.copy()
-    keep[tied[best_last]] = is_last[tied]
-    return [column[keep] for column in block]

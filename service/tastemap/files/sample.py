@@ -14,7 +14,8 @@ from importlib.resources import files
 import numpy as np
 
 from tastemap.files.options import PREVIEW_ROWS, Reading
-from tastemap.records import Floats, ItemChange, Ratings, to_microseconds
+from tastemap.inputs import ItemChange
+from tastemap.records import Floats, Ratings, to_microseconds
 
 VIEWERS = 2_000
 USUAL_RATINGS = 36  # the median viewer's

@@ -22,20 +22,11 @@ from tastemap.learning.metrics import LIST_LENGTH, is_relevant, ndcg, recall, rm
 from tastemap.learning.neighbours import neighbour_scores
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out
+from tastemap.progress import Progress, no_progress, part_of
 from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import (
-    NO_HISTORY,
-    NO_TIME,
-    Floats,
-    History,
-    Ints,
-    Progress,
-    Ratings,
-    no_progress,
-    part_of,
-)
+from tastemap.records import NO_HISTORY, NO_TIME, Floats, History, Ints, Ratings
 from tastemap.store.database import Database
 from tastemap.store.keys import find_keys
 from tastemap.store.schema import users

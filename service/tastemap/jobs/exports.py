@@ -13,10 +13,10 @@ from tastemap.files.export import Kind, write_table
 from tastemap.files.options import ReadOptions
 from tastemap.files.ratings import read_pairs
 from tastemap.jobs.live import Live
+from tastemap.progress import Progress
 from tastemap.ranking.bulk import ListRows, as_rows, everyones_lists
 from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import Progress
 from tastemap.store.database import Database
 from tastemap.store.items import read_items
 from tastemap.store.ratings import rating_blocks, read_histories

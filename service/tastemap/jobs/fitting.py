@@ -10,9 +10,10 @@ from tastemap.learning.choosing import choose_settings
 from tastemap.learning.content import fit_content
 from tastemap.learning.model import Model
 from tastemap.learning.settings import Settings
+from tastemap.progress import Progress
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.fitted import Fitted
-from tastemap.records import Progress, Ratings
+from tastemap.records import Ratings
 from tastemap.store import models
 from tastemap.store.database import Database
 from tastemap.store.items import read_items

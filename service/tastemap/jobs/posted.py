@@ -10,8 +10,9 @@ from typing_extensions import TypedDict
 
 from tastemap import limits
 from tastemap.errors import InputError
+from tastemap.inputs import Id, RatingValue
 from tastemap.ranking.catalogue import Catalogue
-from tastemap.records import History, Id, Ratings, RatingValue, to_microseconds
+from tastemap.records import History, Ratings, to_microseconds
 
 EARLIEST = to_microseconds(datetime.fromisoformat("1900-01-01"))
 

@@ -17,8 +17,8 @@ from tastemap.jobs.fitting import (
 )
 from tastemap.learning.layout import lay_out
 from tastemap.learning.validation import fit_and_validate, why_broken
+from tastemap.progress import Progress, no_progress, part_of
 from tastemap.ranking.fitted import Fitted
-from tastemap.records import Progress, no_progress, part_of
 from tastemap.store import models, trainings
 from tastemap.store.database import Database
 from tastemap.store.models import ModelRow, NewModel

@@ -21,11 +21,12 @@ from tastemap.learning.metrics import MIN_FANS, co_liking, is_relevant
 from tastemap.learning.model import Model
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out
+from tastemap.progress import Progress, no_progress, part_of
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import NO_HISTORY, Ints, Progress, Ratings, no_progress, part_of
+from tastemap.records import NO_HISTORY, Ints, Ratings
 from tastemap.store.database import Database
 
 Asked = TypeVar("Asked")

@@ -22,7 +22,8 @@ from tastemap.learning.posterior import (
 from tastemap.learning.predictor import Predictor, describe_counts, features
 from tastemap.learning.spectrum import fit_spectrum, rough_sample
 from tastemap.learning.vectors import unit_rows
-from tastemap.records import Floats, Progress, no_progress
+from tastemap.progress import Progress, no_progress
+from tastemap.records import Floats
 
 PATTERN_DIMENSIONS = 48
 PATTERN_ITERATIONS = 4

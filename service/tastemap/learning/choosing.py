@@ -10,7 +10,7 @@ import numpy as np
 from tastemap.learning.fitting import popularity_of
 from tastemap.learning.groundwork import lay_groundwork
 from tastemap.learning.liking import fit_liking_curve
-from tastemap.learning.matrix import lay_out
+from tastemap.learning.matrix import grid_of
 from tastemap.learning.metrics import ndcg, recall, standard_error
 from tastemap.learning.parallel import in_parallel
 from tastemap.learning.quiz import answer, make_questions
@@ -18,7 +18,8 @@ from tastemap.learning.scorer import Scorer
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out_sample
 from tastemap.learning.weights import fit_item_weights, make_scorer
-from tastemap.records import Floats, Ints, Progress, Ratings, no_progress
+from tastemap.progress import Progress, no_progress
+from tastemap.records import Floats, Ints, Ratings
 
 MOST_RATINGS = 5_000_000
 MOST_ITEMS = 60_000
@@ -69,7 +70,7 @@ def choose_settings(
         return fixed
 
     train = ratings[~held]
-    grid, likings = lay_out(train), curve(train.values)
+    grid, likings = grid_of(train), curve(train.values)
     popularity = popularity_of(train, likings)
     base = lay_groundwork(grid, likings, replace(fixed, probes=1))
 

@@ -7,18 +7,19 @@ from tastemap.learning.bayesian_pca import fit_predictor
 from tastemap.learning.classic import classic_scorer, classic_space
 from tastemap.learning.groundwork import lay_groundwork
 from tastemap.learning.liking import fit_liking_curve
-from tastemap.learning.matrix import lay_out
+from tastemap.learning.matrix import grid_of
 from tastemap.learning.model import Model
 from tastemap.learning.settings import Settings
 from tastemap.learning.weights import fit_item_weights, make_scorer
-from tastemap.records import Floats, Progress, Ratings, no_progress, part_of
+from tastemap.progress import Progress, no_progress, part_of
+from tastemap.records import Floats, Ratings
 
 
 def fit_model(ratings: Ratings, settings: Settings, progress: Progress = no_progress) -> Model:
     """The same ratings and settings always give the same model."""
     if not len(ratings):
         raise ConflictError("There is nothing to learn from: import some ratings first.")
-    grid = lay_out(ratings)
+    grid = grid_of(ratings)
     liking_curve = fit_liking_curve(ratings.values)
     likings = liking_curve(ratings.values)
     popularity = popularity_of(ratings, likings)

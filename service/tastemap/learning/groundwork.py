@@ -9,7 +9,8 @@ from tastemap.learning.clusters import ItemSpace, place_items
 from tastemap.learning.matrix import Grid, Sparse
 from tastemap.learning.settings import Settings
 from tastemap.learning.spectrum import Spectrum, fit_spectrum
-from tastemap.records import Floats, Ints, Progress, no_progress
+from tastemap.progress import Progress, no_progress
+from tastemap.records import Floats, Ints
 
 LEAST_INTEREST = 0.25  # even a low rating shows that the item drew this kind of user
 MOST_DIMENSIONS = 128

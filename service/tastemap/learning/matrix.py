@@ -46,12 +46,11 @@ class Grid:
         return spread
 
 
-def lay_out(ratings: Ratings) -> Grid:
+def grid_of(ratings: Ratings) -> Grid:
     counts = np.bincount(ratings.items).astype(np.int32)
     column_of_key = np.cumsum(counts > 0, dtype=np.int32) - 1
-    changes = np.flatnonzero(ratings.users[1:] != ratings.users[:-1]) + 1
     return Grid(
-        row_starts=np.concatenate([[0], changes, [len(ratings)]]).astype(np.int32),
+        row_starts=ratings.user_bounds().astype(np.int32),
         columns=column_of_key[ratings.items],
         item_keys=np.flatnonzero(counts).astype(np.int32),
         item_counts=counts[counts > 0],

@@ -69,17 +69,13 @@ class Model:
 
     def user_vectors(self, ratings: Ratings) -> tuple[Ints, Floats]:
         """User keys, and `user_vector` of each. Items newer than the model are left out."""
-        starts = np.flatnonzero(np.diff(ratings.users, prepend=-1))
+        bounds = ratings.user_bounds()
         known = ratings.items < self.n_items
         user_items = csr_array(
-            (
-                self.liking_curve(ratings.values) * known,
-                ratings.items * known,
-                np.append(starts, len(ratings)),
-            ),
-            shape=(len(starts), self.n_items),
+            (self.liking_curve(ratings.values) * known, ratings.items * known, bounds),
+            shape=(len(bounds) - 1, self.n_items),
         )
-        return ratings.users[starts], unit_rows(user_items @ self.vectors)
+        return ratings.users[bounds[:-1]], unit_rows(np.asarray(user_items @ self.vectors))
 
     def predict(self, history: History, items: Ints, *, rough: bool = False) -> Floats:
         """Ratings within the scale. An item the model does not know gets the user's level.

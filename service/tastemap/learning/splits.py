@@ -13,8 +13,8 @@ def hold_out(ratings: Ratings, share: float, by_time: bool = False, seed: int = 
     Undated rows count as the oldest, and equal times are ordered at random.
     """
     random = np.random.default_rng(seed)
-    starts = np.flatnonzero(np.diff(ratings.users, prepend=-1))
-    counts = np.diff(starts, append=len(ratings))
+    bounds = ratings.user_bounds()
+    starts, counts = bounds[:-1], np.diff(bounds)
     # Rounding at random gives users with few rows their share too.
     held = np.minimum(np.floor(counts * share + random.random(len(counts))), counts - 1)
     shuffled = np.repeat(np.arange(len(counts)), counts) + random.random(len(ratings)) / 2
@@ -35,8 +35,8 @@ def hold_out_sample(
     the rest still knows every user and item.
     """
     random = np.random.default_rng(seed)
-    starts = np.flatnonzero(np.diff(ratings.users, prepend=-1))
-    counts = np.diff(starts, append=len(ratings))
+    bounds = ratings.user_bounds()
+    starts, counts = bounds[:-1], np.diff(bounds)
     rows = [np.empty(0, np.intp)]
     for user in random.permutation(np.flatnonzero(counts > 1))[:n_users]:
         size = min(max(round(share * int(counts[user])), 1), rows_per_user)

@@ -12,7 +12,8 @@ from tastemap.learning.model import Model
 from tastemap.learning.quiz import Question, answer, make_questions
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out_sample
-from tastemap.records import Progress, Ratings, no_progress, part_of
+from tastemap.progress import Progress, no_progress, part_of
+from tastemap.records import Ratings
 
 SCORED_USERS = 500
 HELD_ROWS_PER_USER = 5

@@ -12,7 +12,8 @@ from tastemap.learning.matrix import Sparse, scaled
 from tastemap.learning.parallel import in_parallel
 from tastemap.learning.scorer import Scorer, tie_break
 from tastemap.learning.settings import Settings
-from tastemap.records import Floats, Ints, Progress, no_progress
+from tastemap.progress import Progress, no_progress
+from tastemap.records import Floats, Ints
 
 USER_POWER = 0.25  # someone who rates everything says less about each pair
 SECOND_HOP = 0.7  # outside the head co-ratings are scarce, so neighbours' neighbours count too

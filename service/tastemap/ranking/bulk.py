@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from multiprocessing.pool import AsyncResult, Pool
 from typing import NamedTuple
 
@@ -60,8 +61,7 @@ def everyones_lists(
 
 
 def _cut(block: Ratings, users: int) -> list[Ratings]:
-    starts = np.flatnonzero(np.diff(block.users, prepend=-1))[::users].tolist()
-    return [block[start:end] for start, end in zip(starts, [*starts[1:], len(block)], strict=True)]
+    return [block[a:b] for a, b in pairwise([*block.user_bounds()[:-1:users], len(block)])]
 
 
 def _adopt(recommender: Recommender) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from tastemap import limits
-from tastemap.records import Label
+from tastemap.inputs import Label
 
 Method = Literal["auto", "neighbours"]
 Metric = Literal["ctr", "cvr", "conversions"]

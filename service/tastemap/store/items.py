@@ -8,7 +8,9 @@ from sqlalchemy import Connection, func, select, update
 
 from tastemap import limits
 from tastemap.errors import InputError, NotFoundError
-from tastemap.records import Item, ItemChange, ItemFields, Progress, no_progress
+from tastemap.inputs import ItemChange, ItemFields
+from tastemap.progress import Progress, no_progress
+from tastemap.records import Item
 from tastemap.store.database import Database
 from tastemap.store.dialects import to_json
 from tastemap.store.keys import ensure_keys

@@ -8,16 +8,8 @@ import numpy as np
 from sqlalchemy import Connection, delete, select
 
 from tastemap.errors import NotFoundError
-from tastemap.records import (
-    NO_TIME,
-    Ints,
-    Mask,
-    Progress,
-    Ratings,
-    RatingSource,
-    no_progress,
-    to_microseconds,
-)
+from tastemap.progress import Progress, no_progress
+from tastemap.records import NO_TIME, Ints, Mask, Ratings, RatingSource, to_microseconds
 from tastemap.store.database import Database
 from tastemap.store.items import ItemBatches, ItemCounts, add_items, stamp_changed_items
 from tastemap.store.keys import ensure_keys, find_keys

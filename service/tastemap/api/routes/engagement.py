@@ -7,8 +7,8 @@ from pydantic import Field
 from tastemap.api.feedback_schemas import Engagement, RerankerStatus
 from tastemap.api.parameters import QueryOptions, VisitorId
 from tastemap.api.service import ServiceDep
+from tastemap.inputs import Label
 from tastemap.jobs.engagement import By, engagement_rows
-from tastemap.records import Label
 from tastemap.store.engagement import Scope
 from tastemap.store.rerankers import reranker_status
 from tastemap.store.users import erase_visitor

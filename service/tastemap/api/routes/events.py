@@ -8,7 +8,7 @@ from tastemap import limits
 from tastemap.api.access import require_api_key
 from tastemap.api.feedback_schemas import EventsWritten
 from tastemap.api.service import ServiceDep
-from tastemap.records import Id
+from tastemap.inputs import Id
 from tastemap.store.events import Event, record_events
 from tastemap.store.tracking import Viewer
 

@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict
 from tastemap.api.feedback_schemas import Defaults, ExperimentReport, Experiments
 from tastemap.api.parameters import Number
 from tastemap.api.service import ServiceDep
+from tastemap.inputs import Label
 from tastemap.jobs import engagement
 from tastemap.ranking.experiments import ListSettings, Plan
-from tastemap.records import Label
 from tastemap.store import experiments
 
 router = APIRouter(prefix="/v1", tags=["experiments"])

@@ -10,9 +10,9 @@ from tastemap.api.parameters import ItemId, SearchOptions
 from tastemap.api.schemas import TOY_STORY, ItemDetails, ItemPage, ItemsWritten
 from tastemap.api.service import ServiceDep
 from tastemap.errors import NotFoundError
+from tastemap.inputs import ItemChange, ItemFields
 from tastemap.ranking.describe import describe_item
 from tastemap.ranking.search import search_items
-from tastemap.records import ItemChange, ItemFields
 from tastemap.store import items
 
 router = APIRouter(prefix="/v1/items", tags=["items"])

@@ -22,10 +22,11 @@ from tastemap.api.schemas import ItemList
 from tastemap.api.service import service_of
 from tastemap.api.treatment import treatment_for
 from tastemap.errors import InputError
+from tastemap.inputs import Id
 from tastemap.jobs.posted import VisitorRating, visitor_history
 from tastemap.ranking.lists import ListQuery, Ranked
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import NO_HISTORY, History, Id
+from tastemap.records import NO_HISTORY, History
 
 router = APIRouter(prefix="/v1", tags=["lists"])
 

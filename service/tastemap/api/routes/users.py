@@ -10,9 +10,9 @@ from tastemap import limits
 from tastemap.api.parameters import PageOptions, QueryOptions, UserId
 from tastemap.api.schemas import Predictions, SimilarUsers
 from tastemap.api.service import ServiceDep
+from tastemap.inputs import Id
 from tastemap.jobs.people import Metric
 from tastemap.ranking.lists import ListQuery
-from tastemap.records import Id
 from tastemap.store.users import erase_user
 
 router = APIRouter(prefix="/v1/users/{user_id:id}", tags=["users"])

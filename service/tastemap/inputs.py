@@ -1,0 +1,101 @@
+"""What an id, a rating's value and an item may be, whether they come over HTTP or in a file."""
+
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    AllowInfNan,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    Strict,
+    StrictBool,
+    StrictInt,
+    StringConstraints,
+    WithJsonSchema,
+    with_config,
+)
+from pydantic_core import core_schema
+from typing_extensions import TypedDict
+
+from tastemap import limits
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("text cannot contain a NUL character")
+    return text
+
+
+def _id_schema(*_: object) -> core_schema.CoreSchema:
+    # Built from core parts so that a batch of ids is checked without calling back into Python.
+    text = core_schema.str_schema(
+        strict=True,
+        max_length=limits.ID_CHARACTERS,
+        pattern=r"^(?:\.{0,2}[^.\x00]|\.\.\.)[^\x00]*$",
+    )
+    number = core_schema.chain_schema(
+        [
+            core_schema.int_schema(strict=True),
+            core_schema.str_schema(coerce_numbers_to_str=True, max_length=limits.ID_CHARACTERS),
+        ]
+    )
+    return core_schema.union_schema(
+        [text, number],
+        mode="left_to_right",
+        custom_error_type="id",
+        custom_error_message=f"an id is a whole number or text of 1 to {limits.ID_CHARACTERS} "
+        "characters with no NUL, and not '.' or '..'",
+    )
+
+
+NO_NUL = AfterValidator(_without_nul)
+Id = Annotated[
+    str,
+    GetPydanticSchema(_id_schema),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "string", "minLength": 1, "maxLength": limits.ID_CHARACTERS},
+                {"type": "integer"},
+            ]
+        }
+    ),
+]
+Label = Annotated[str, StringConstraints(min_length=1, max_length=limits.LABEL_CHARACTERS), NO_NUL]
+Title = Annotated[str, StringConstraints(max_length=limits.TITLE_CHARACTERS), NO_NUL]
+Description = Annotated[str, StringConstraints(max_length=limits.DESCRIPTION_CHARACTERS), NO_NUL]
+Year = Annotated[int, Field(ge=-9999, le=9999)]
+RatingValue = Annotated[
+    float, Field(ge=-limits.RATING_MAGNITUDE, le=limits.RATING_MAGNITUDE, allow_inf_nan=False)
+]
+Scalar = (
+    Annotated[str, StringConstraints(max_length=limits.ATTRIBUTE_CHARACTERS), NO_NUL]
+    | StrictBool
+    | Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)]
+    | Annotated[float, Strict(), AllowInfNan(False)]
+)
+Attributes = Annotated[
+    dict[
+        Label,
+        Scalar | Annotated[list[Scalar], Field(max_length=limits.VALUES_PER_ATTRIBUTE)] | None,
+    ],
+    Field(max_length=limits.ATTRIBUTES_PER_ITEM),
+]
+
+
+@with_config(ConfigDict(extra="forbid"))
+class ItemFields(TypedDict, total=False):
+    """An omitted field stays as it is and `null` clears it. So does each attribute."""
+
+    title: Title | None
+    genres: Annotated[list[Label], Field(max_length=limits.GENRES_PER_ITEM)] | None
+    year: Year | None
+    description: Description | None
+    attributes: Attributes | None
+    hidden: bool | None
+
+
+@with_config(ConfigDict(extra="forbid"))
+class ItemChange(ItemFields):
+    item_id: Id
