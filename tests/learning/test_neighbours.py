@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tastemap.learning.neighbours import user_similarities
+from tastemap.learning.packed import PackedRatings
 from tastemap.records import History, Ratings
 
 person = st.dictionaries(st.integers(1, 6), st.sampled_from([0.1, 1, 2.5, 5, math.nan]), min_size=1)
@@ -17,8 +18,8 @@ def test_similarities_equal_their_definitions(own, others):
     rows = [(user, item, value) for user, each in enumerate(others) for item, value in each.items()]
     ratings = Ratings(*map(np.array, zip(*rows, strict=True)), np.zeros(len(rows)))
     history = History(np.array(list(own)), np.array(list(own.values())))
-    _, pearson = user_similarities(history, ratings, "pearson")
-    _, euclidean = user_similarities(history, ratings, "euclidean")
+    pearson = user_similarities(history, PackedRatings.of(ratings), "pearson")
+    euclidean = user_similarities(history, PackedRatings.of(ratings), "euclidean")
     for user, other in enumerate(others):
         shared = [item for item in own.keys() & other if not math.isnan(own[item] + other[item])]
         mine, theirs = [own[item] for item in shared], [other[item] for item in shared]

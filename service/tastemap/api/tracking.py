@@ -13,14 +13,9 @@ from tastemap.api.treatment import Shown, Treatment
 from tastemap.config import Config
 from tastemap.store.batching import list_writer
 from tastemap.store.database import Database
+from tastemap.store.schema import KEY, SCORE
 from tastemap.store.state import read_secret
-from tastemap.store.tracking import (
-    KEY,
-    SCORE,
-    TrackedList,
-    new_list_id,
-    register_placement,
-)
+from tastemap.store.tracking import TrackedList, new_list_id, register_placement
 
 log = logging.getLogger(__name__)
 

@@ -20,6 +20,7 @@ from tastemap.jobs.live import load_recommender
 from tastemap.learning.fitting import fit_model
 from tastemap.learning.metrics import LIST_LENGTH, is_relevant, ndcg, recall, rmse
 from tastemap.learning.neighbours import neighbour_scores
+from tastemap.learning.packed import PackedRatings
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out
 from tastemap.progress import Progress, no_progress, part_of
@@ -144,9 +145,11 @@ def _popular(recommender: Recommender) -> Method:
 
 
 def _neighbours(recommender: Recommender, train: Ratings) -> Method:
+    everyone = [PackedRatings.of(train)]
+
     def method(history: History, items: Ints) -> tuple[Ints, Floats]:
         # The user's own row stays in: it adds only to items that they rated, and none is asked.
-        means = neighbour_scores(history, None, [train], len(recommender.catalogue))
+        means = neighbour_scores(history, None, everyone, len(recommender.catalogue))
         predicted = np.append(means, np.nan).take(items, mode="clip")
         fallback = recommender.predict(NO_HISTORY, items)[0]
         ranked = recommender.rank(np.nan_to_num(means, nan=-np.inf), "model", QUERY, history.items)

@@ -17,7 +17,8 @@ from tastemap.ranking.recommender import Recommender
 from tastemap.store import rerankers
 from tastemap.store.database import Database
 from tastemap.store.engagement import roll_up
-from tastemap.store.tracking import SCORE, unpack_keys
+from tastemap.store.schema import SCORE
+from tastemap.store.tracking import unpack_keys
 
 log = logging.getLogger(__name__)
 

@@ -1,25 +1,21 @@
 """Answers that need other users: who is like this one, and what those people rated."""
 
 import threading
-from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
 from sqlalchemy import Connection
 
+from tastemap.jobs.mirror import Mirror
 from tastemap.learning.neighbours import neighbour_scores, user_similarities
 from tastemap.ranking.lists import ListQuery, Ranked
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import NO_HISTORY, Floats, History, Ints, Ratings
+from tastemap.records import NO_HISTORY, Floats, History, Ints
 from tastemap.store.database import Database
 from tastemap.store.models import read_user_vectors
-from tastemap.store.ratings import rating_blocks
-from tastemap.store.state import read_versions
 from tastemap.store.users import user_ids, user_key
 
 Metric = Literal["taste", "pearson", "euclidean"]
-
-CACHED_RATINGS = 2_000_000  # about 50 MB; more than that is streamed on each request
 
 
 class People:
@@ -27,7 +23,7 @@ class People:
         self.database = database
         self._lock = threading.Lock()
         self._tastes: dict[int, tuple[Ints, Floats]] = {}  # of one model
-        self._blocks: tuple[int, list[Ratings]] = -1, []
+        self._mirror = Mirror(database)
 
     def similar_users(
         self, recommender: Recommender, user_id: str, own: History, metric: Metric, query: ListQuery
@@ -39,9 +35,8 @@ class People:
             elif metric == "taste":
                 found = self._taste_similarities(connection, recommender, own)
             else:
-                found = [
-                    user_similarities(own, block, metric) for block in self._ratings(connection)
-                ]
+                blocks = self._mirror.blocks(connection)
+                found = [(each.users, user_similarities(own, each, metric)) for each in blocks]
             keys, scores = map(np.concatenate, zip(NO_HISTORY, *found, strict=True))
             others = keys != user_key(self.database, connection, user_id)
             end = query.offset + query.limit
@@ -55,9 +50,8 @@ class People:
             return recommender.popular(query)
         with self.database.snapshot() as connection:
             key = user_key(self.database, connection, user_id) if user_id else None
-            scores = neighbour_scores(
-                own, key, self._ratings(connection), len(recommender.catalogue)
-            )
+            blocks = self._mirror.blocks(connection)
+            scores = neighbour_scores(own, key, blocks, len(recommender.catalogue))
         return recommender.rank(np.nan_to_num(scores, nan=-np.inf), "model", query, own.items)
 
     def _taste_similarities(
@@ -73,20 +67,6 @@ class People:
                 self._tastes[model_id] = read_user_vectors(connection, model_id, len(taste))
             keys, vectors = self._tastes[model_id]
         return [(keys, (vectors @ taste).clip(-1, 1))] if taste.any() else []
-
-    def _ratings(self, connection: Connection) -> Iterator[Ratings]:
-        """The live ratings, from memory when they are few and have not changed."""
-        version = read_versions(connection).ratings
-        cached_version, blocks = self._blocks
-        if version == cached_version:
-            yield from blocks
-            return
-        blocks, size = [], 0
-        for block in rating_blocks(self.database, connection, dated=False):
-            size += len(block)
-            blocks = [*blocks, block] if size <= CACHED_RATINGS else []
-            yield block
-        self._blocks = (version, blocks) if size <= CACHED_RATINGS else (-1, [])
 
 
 def _best_named(

@@ -59,6 +59,12 @@ def _driver(connection: Connection) -> Any:
     return connection.connection.driver_connection
 
 
+def _among(users: Sequence[int]) -> str:
+    if isinstance(users, range):
+        return f"user_key >= {users.start} AND user_key < {users.stop}"
+    return f"user_key IN ({','.join(map(str, users))})"
+
+
 # A row with a value beats one without; then the later one wins, and undated counts as oldest.
 _UPSERT_RATINGS = """
     ON CONFLICT (user_key, item_key) DO UPDATE
@@ -194,16 +200,15 @@ class Postgres:
             raise errors.error_from_result(result)
         return int(result.command_tuples)
 
-    def read_ratings(self, connection: Connection, users: range, dated: bool) -> Ratings:
+    def read_ratings(self, connection: Connection, users: Sequence[int], dated: bool) -> Ratings:
         """One row of packed columns: several times quicker than a Python object per rating."""
         times = "array_send(array_agg(coalesce(rated_at, '-infinity')))" if dated else "NULL"
         query = f"""
             SELECT array_send(array_agg(user_key)), array_send(array_agg(item_key)),
                    array_send(array_agg(coalesce(rating, 'NaN'))), {times}
-            FROM ratings WHERE user_key >= %s AND user_key < %s
+            FROM ratings WHERE {_among(users)}
         """
-        span = users.start, users.stop
-        cursor = _driver(connection).execute(query, span, binary=True, prepare=False)
+        cursor = _driver(connection).execute(query, binary=True, prepare=False)
         block = binary.ratings_from_arrays(*cursor.fetchone())
         # Rows come in heap order, which is nearly sorted: cheaper to finish here than by index.
         return block[np.argsort(block.pairs(), kind="stable")]
@@ -298,12 +303,11 @@ class Sqlite:
         )
         return int(cursor.rowcount)
 
-    def read_ratings(self, connection: Connection, users: range, dated: bool) -> Ratings:
+    def read_ratings(self, connection: Connection, users: Sequence[int], dated: bool) -> Ratings:
         times = f"coalesce(rated_at, {NO_TIME})" if dated else NO_TIME
         cursor = _driver(connection).execute(
             f"SELECT user_key, item_key, rating, {times} FROM ratings "
-            "WHERE user_key >= ? AND user_key < ? ORDER BY user_key, item_key",
-            (users.start, users.stop),
+            f"WHERE {_among(users)} ORDER BY user_key, item_key"
         )
         rows = np.fromiter(cursor, "i4, i4, f8, i8")
         return Ratings(*(rows[name].copy() for name in ("f0", "f1", "f2", "f3")))

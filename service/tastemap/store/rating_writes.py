@@ -13,8 +13,8 @@ from tastemap.records import NO_TIME, Ints, Mask, Ratings, RatingSource, to_micr
 from tastemap.store.database import Database
 from tastemap.store.items import ItemBatches, ItemCounts, add_items, stamp_changed_items
 from tastemap.store.keys import ensure_keys, find_keys
+from tastemap.store.rating_changes import stamp_changed_ratings
 from tastemap.store.schema import items, ratings, removed_ratings, users
-from tastemap.store.state import advance
 from tastemap.store.users import erasure_times, hold_off_erasure, user_key
 
 
@@ -92,7 +92,7 @@ def _add_ratings(
     if from_file and counts.changed:
         database.dialect.analyse(connection, ratings, users, items)
     if counts.changed:
-        advance(connection, "ratings")
+        stamp_changed_ratings(connection, user_keys)
     return counts
 
 
@@ -145,4 +145,4 @@ def remove_rating(database: Database, user_id: str, item_id: str, now: datetime)
         connection.execute(
             insert.on_conflict_do_update(index_elements=list(pair), set_={"removed_at": now})
         )
-        advance(connection, "ratings")
+        stamp_changed_ratings(connection, np.array([pair["user_key"]]))

@@ -14,6 +14,7 @@ from tastemap.store.database import Database, explaining_outages
 from tastemap.store.schema import items, ratings, users
 
 BLOCK_RATINGS = 250_000  # large enough to hide round trips, small enough to keep memory flat
+LISTED_USERS = 1_000
 
 
 def rating_blocks(
@@ -32,6 +33,13 @@ def rating_blocks(
         span = int(np.clip(span * BLOCK_RATINGS // max(len(block), 1), 1, min(span * 4, 50_000)))
         if len(block):
             yield block
+
+
+def ratings_of_users(database: Database, connection: Connection, keys: Ints) -> Iterator[Ratings]:
+    """In blocks like those of `rating_blocks`, without times."""
+    for first in range(0, len(keys), LISTED_USERS):
+        some = keys[first : first + LISTED_USERS].tolist()
+        yield database.dialect.read_ratings(connection, some, dated=False)
 
 
 def read_ratings(database: Database, connection: Connection) -> Ratings:

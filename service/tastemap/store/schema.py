@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -20,7 +21,9 @@ from sqlalchemy import (
 
 from tastemap.store.dialects import IdText, Json, Moment, Vector
 
-REVISION = "0002"  # named here so that opening a database need not load Alembic
+REVISION = "0003"  # named here so that opening a database need not load Alembic
+
+KEY, SCORE = np.dtype("<i4"), np.dtype("<f4")  # as packed in binary columns
 
 metadata = MetaData()
 
@@ -59,6 +62,13 @@ ratings = Table(
     Column("rated_at", Moment),
     Index("ix_ratings_rated_at", "rated_at", postgresql_using="brin").ddl_if(dialect="postgresql"),
     sqlite_with_rowid=False,
+)
+
+rating_changes = Table(
+    "rating_changes",
+    metadata,
+    Column("version", BigInteger, primary_key=True, autoincrement=False),
+    Column("user_keys", LargeBinary, nullable=False),
 )
 
 removed_ratings = Table(

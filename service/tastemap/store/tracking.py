@@ -13,9 +13,8 @@ from tastemap import limits
 from tastemap.errors import ForbiddenError
 from tastemap.records import Ints, to_microseconds
 from tastemap.store.database import Database
-from tastemap.store.schema import lists, placements
+from tastemap.store.schema import KEY, lists, placements
 
-KEY, SCORE = np.dtype("<i4"), np.dtype("<f4")  # as packed in a list's row
 LOGS_LOCK = "logs"  # shared by those who add clicks; a roll-up has it alone
 
 

@@ -12,8 +12,9 @@ from tastemap.records import NO_TIME, to_microseconds
 from tastemap.store.database import Database
 from tastemap.store.engagement import erase_viewer
 from tastemap.store.keys import find_keys
+from tastemap.store.rating_changes import stamp_changed_ratings
 from tastemap.store.schema import erasures, ratings, users
-from tastemap.store.state import advance, read_secret
+from tastemap.store.state import read_secret
 from tastemap.store.tracking import Viewer
 
 
@@ -40,7 +41,7 @@ def erase_user(database: Database, user_id: str, now: datetime) -> None:
         if (key := user_key(database, connection, user_id)) is not None:
             connection.execute(delete(ratings).where(ratings.c.user_key == key))
             connection.execute(delete(users).where(users.c.key == key))
-            advance(connection, "ratings")
+            stamp_changed_ratings(connection, np.array([key]))
 
 
 def erase_visitor(database: Database, visitor_id: str) -> None:
