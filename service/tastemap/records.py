@@ -27,8 +27,7 @@ def from_microseconds(microseconds: int) -> datetime:
     return EPOCH + microseconds * MICROSECOND
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(NamedTuple):
     """A stored item. `key` is its number in the ratings table and its row in every array."""
 
     key: int

@@ -8,6 +8,7 @@ from distributed import Client
 
 from tastemap.store import models
 from tastemap.store.database import Database
+from tastemap.store.model_contents import read_arrays
 from tests.faults.load import query
 from tests.support.postgres import free_port
 from tests.support.processes import running, tastemap
@@ -46,7 +47,7 @@ def two_worker_cluster(folder):
 def fitted(url):
     with closing(Database(url)) as database, database.snapshot() as connection:
         model = models.require_active_model(connection)
-        return model["settings"], models.read_arrays(connection, model)
+        return model["settings"], read_arrays(database, connection, model["model_id"])
 
 
 def test_a_dask_cluster_fits_the_same_model_as_one_machine(tmp_path):

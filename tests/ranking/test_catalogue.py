@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tastemap.ranking.catalogue import Catalogue, Filters
+from tastemap.ranking.catalogue import Catalogue
+from tastemap.ranking.filters import Filters
 from tastemap.records import Item
 
 labels = st.lists(st.sampled_from("abc"), max_size=2)

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from benchmarks.planted import planted_ratings
 from tastemap.learning.fitting import fit_model
 from tastemap.learning.settings import Settings
-from tastemap.ranking.catalogue import Catalogue, Filters
+from tastemap.ranking.catalogue import Catalogue
+from tastemap.ranking.filters import Filters
 from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.item_map import SCAN_ALL_ITEMS
 from tastemap.ranking.lists import ListQuery

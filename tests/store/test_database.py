@@ -1,12 +1,19 @@
+from contextlib import closing
+from datetime import UTC, datetime
+
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from tastemap.errors import ConflictError, InputError, UnavailableError
+from tastemap.jobs.posted import PostedRatings
 from tastemap.store import schema
 from tastemap.store.database import MIGRATIONS, Database, open_database
+from tastemap.store.rating_writes import write_ratings
 
 
 def execute(database, statement):
@@ -23,6 +30,23 @@ def test_the_migrations_produce_the_schema(database):
         ]
     assert differences == []
     assert ScriptDirectory(str(MIGRATIONS)).get_heads() == [schema.REVISION]
+
+
+def test_an_older_schema_is_refused_until_migrated_and_keeps_its_rows(database_url):
+    with closing(Database(database_url)) as database:
+        config = Config()
+        config.set_main_option("script_location", str(MIGRATIONS))
+        with database.write() as connection:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "0002")
+        execute(database, "INSERT INTO users (user_id) VALUES ('ann')")
+        with pytest.raises(ConflictError, match="tastemap migrate"):
+            database.prepare()
+        database.prepare(upgrade=True)
+        counts = write_ratings(
+            database, PostedRatings([{"user_id": "ann", "item_id": "1"}], datetime.now(UTC))
+        )
+    assert (counts.changed, counts.new_users) == (1, 0)
 
 
 def test_an_unknown_schema_is_refused_even_by_migrate(database):

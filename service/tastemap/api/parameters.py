@@ -13,8 +13,8 @@ from tastemap import limits
 from tastemap.api.problems import describe_faults
 from tastemap.errors import InputError
 from tastemap.inputs import Id, Label, Year
-from tastemap.ranking.catalogue import Filters
 from tastemap.ranking.experiments import Method
+from tastemap.ranking.filters import Filters
 from tastemap.ranking.lists import ListQuery, Seen
 
 ATTRIBUTE_PREFIX = "attr."

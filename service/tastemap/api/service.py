@@ -32,8 +32,8 @@ class Service:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.database = Database(config.database_url, WRITE_PATIENCE_SECONDS)
-        self.live = Live(self.database)
         self.people = People(self.database)
+        self.live = Live(self.database, self.people.prepare)
         self.history = history_reader(self.database)
         self.tracker = Tracker(self.database, config)
         self.metrics = Metrics()
@@ -51,7 +51,12 @@ class Service:
             return await run_in_threadpool(scan)
 
     def show_write(self) -> None:
-        """Make this worker's own write visible at once. It has landed, even if this fails."""
+        """Make a write of ratings or items visible here at once. It has landed in any case."""
+        with suppress(UnavailableError):
+            self.live.follow_writes()
+
+    def show_models(self) -> None:
+        """The same for models, experiments and defaults. This waits while a model loads."""
         with suppress(UnavailableError):
             self.live.refresh()
 

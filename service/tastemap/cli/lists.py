@@ -27,8 +27,8 @@ def similar(
 ) -> None:
     """List the items most like one item."""
     from tastemap.jobs.live import Live
-    from tastemap.ranking.catalogue import Filters
     from tastemap.ranking.describe import describe_list
+    from tastemap.ranking.filters import Filters
     from tastemap.ranking.lists import ListQuery
     from tastemap.ranking.search import find_item
 
@@ -52,8 +52,8 @@ def recommend(
     """List what one user will like."""
     from tastemap.jobs.live import Live
     from tastemap.jobs.people import People
-    from tastemap.ranking.catalogue import Filters
     from tastemap.ranking.describe import describe_list
+    from tastemap.ranking.filters import Filters
     from tastemap.ranking.lists import ListQuery
     from tastemap.store.ratings import read_histories
 

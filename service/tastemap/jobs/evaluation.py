@@ -68,7 +68,7 @@ def evaluate(
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
     progress("Reading ratings", 0)
-    data = load_training_data(database)
+    data = load_training_data(database, dated=not test_file)
     if test_file:
         split, test = "file", read_test(database, data, test_file, options)
         train = data.ratings[~np.isin(data.ratings.pairs(), test.pairs(), assume_unique=True)]
@@ -165,7 +165,7 @@ def _unspoiled(
     whole = len(train) == len(data.ratings)
     if whole and data.active and data.active["ratings_version"] == data.versions.ratings:
         with database.snapshot() as connection:
-            return load_recommender(connection, data.active, data.catalogue)
+            return load_recommender(database, connection, data.active, data.catalogue)
     options = data.options({})
     if not whole:  # stored settings were chosen with the test rows in sight
         data = data._replace(ratings=train, recent_models=[])

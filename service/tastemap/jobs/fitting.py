@@ -42,9 +42,9 @@ class TrainingData(NamedTuple):
         return {"recipe": "auto"} | inherited | asked
 
 
-def load_training_data(database: Database) -> TrainingData:
+def load_training_data(database: Database, *, dated: bool = False) -> TrainingData:
     with database.snapshot() as connection:
-        ratings = read_ratings(database, connection)
+        ratings = read_ratings(database, connection, dated=dated)
         if not len(ratings):
             raise InputError("There is nothing to learn from yet. Import some ratings first.")
         readable = [row for row in models.list_models(connection) if row["format"] == models.FORMAT]

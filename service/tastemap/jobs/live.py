@@ -2,155 +2,128 @@
 
 import logging
 import threading
-import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime, timedelta
-from typing import Generic, TypeVar
+from datetime import UTC, datetime
+from functools import lru_cache, partial
 
-import numpy as np
 from sqlalchemy import Connection
 
 from tastemap.errors import ConflictError
 from tastemap.jobs.policy import Policy
-from tastemap.learning.liking import fit_liking_curve
+from tastemap.jobs.popularity import LivePopularity
 from tastemap.learning.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import Floats, Item
+from tastemap.records import Floats
 from tastemap.store import models
 from tastemap.store.database import Database
 from tastemap.store.items import read_items
-from tastemap.store.ratings import rating_tallies
+from tastemap.store.model_contents import read_arrays
 from tastemap.store.state import Versions, read_versions
 
 log = logging.getLogger(__name__)
-Value = TypeVar("Value")
 
-CHEAP_SECONDS = 0.1  # a count this quick is redone after every change
-REST_FACTOR = 20  # a slower one may take up a twentieth of the time
 CACHED_WINDOWS = 8
+
+Prepare = Callable[[Connection, Recommender], None]
 
 
 class Live:
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    """`prepare` is handed each new active model before it starts to serve."""
+
+    def __init__(self, database: Database, prepare: Prepare = lambda *_: None) -> None:
+        self.database, self._prepare = database, prepare
         self.recommender = Recommender(Catalogue())
         self.policy = Policy()
-        self.versions = Versions(-1, -1, -1)
-        self._lock = threading.Lock()
-        self._counts: dict[int | None, Recounted[Floats]] = {}
+        self._ratings_version = self._catalogue_version = self._models_version = -1
+        self._popularity = lru_cache(CACHED_WINDOWS)(partial(LivePopularity, database))
+        # Two locks, so that a write of items does not wait while a model loads.
+        self._changing, self._loading = threading.Lock(), threading.Lock()
 
     def refresh(self) -> Recommender:
-        """Catch up. When nothing has changed, this is one small query."""
+        """Catch up with everything. When nothing has changed, this is one small query."""
+        if self.follow_writes().models != self._models_version:
+            with self._loading, self.database.snapshot() as connection:
+                self._follow_models(connection)
+        return self.recommender
+
+    def follow_writes(self) -> Versions:
+        """Catch up with ratings and items alone."""
         with self.database.read() as connection:
             versions = read_versions(connection)
-        if versions[1:] == self.versions[1:]:
-            self.versions = self.versions._replace(ratings=versions.ratings)
-            return self.recommender
-        with self._lock, self.database.snapshot() as connection:
-            versions = read_versions(connection)
-            changed = list(
-                read_items(connection, after_revision=self.recommender.catalogue.revision)
-            )
-            if changed:
-                catalogue = self.recommender.catalogue.with_changes(changed)
-                self.recommender = _with_items(self.recommender, catalogue, changed)
-                self.policy = self._policy_with_items(changed)
-            try:
-                if versions.models != self.versions.models:
-                    self._follow_models(connection)
-            except ConflictError as error:
-                if not self.recommender.fitted:
-                    raise
-                log.error("keeping the previous model: %s", error)
-            self.versions = versions
-            return self.recommender
-
-    def _policy_with_items(self, changed: Sequence[Item]) -> Policy:
-        active = self.recommender
-        on_trial = {
-            id_: active if id_ == active.model_id else _with_items(old, active.catalogue, changed)
-            for id_, old in self.policy.recommenders.items()
-        }
-        reranker = self.policy.reranker and self.policy.reranker.with_items(changed)
-        return replace(self.policy, recommenders=on_trial, reranker=reranker)
+            self._ratings_version = versions.ratings
+            if versions.catalogue != self._catalogue_version:
+                with self._changing:
+                    catalogue = self.recommender.catalogue
+                    changed = list(read_items(connection, after_revision=catalogue.revision))
+                    self._serve(self.recommender, self.policy, catalogue.with_changes(changed))
+                    self._catalogue_version = versions.catalogue
+        return versions
 
     def _follow_models(self, connection: Connection) -> None:
-        loaded = {
-            each.model_id: each for each in [*self.policy.recommenders.values(), self.recommender]
-        }
+        if (version := read_versions(connection).models) == self._models_version:
+            return
+        self.follow_writes()  # after the snapshot began, so that its models know no newer item
+        try:
+            recommender, policy = self._load(connection)
+        except ConflictError as error:
+            if not self.recommender.fitted:
+                raise
+            log.error("keeping the previous model: %s", error)
+        else:
+            with self._changing:
+                if recommender.model_id != self.recommender.model_id:
+                    log.info("serving model", extra={"model_id": recommender.model_id})
+                self._serve(recommender, policy, self.recommender.catalogue)
+        self._models_version = version
+
+    def _load(self, connection: Connection) -> tuple[Recommender, Policy]:
+        with self._changing:
+            serving, policy = self.recommender, self.policy
+        loaded = {each.model_id: each for each in [*policy.recommenders.values(), serving]}
 
         def recommender_of(model_id: int) -> Recommender:
             if model_id not in loaded:
                 model = models.read_model(connection, model_id)
-                loaded[model_id] = load_recommender(connection, model, self.recommender.catalogue)
+                loaded[model_id] = load_recommender(
+                    self.database, connection, model, serving.catalogue
+                )
             return loaded[model_id]
 
         active = models.active_model(connection)
-        if active and active["model_id"] != self.recommender.model_id:
-            self.recommender = recommender_of(active["model_id"])
-            log.info("serving model", extra={"model_id": active["model_id"]})
-        self.policy = self.policy.reloaded(
-            connection, self.recommender.catalogue.items, recommender_of
-        )
+        recommender = recommender_of(active["model_id"]) if active else serving
+        if recommender is not serving:
+            self._prepare(connection, recommender)
+        return recommender, policy.reloaded(connection, serving.catalogue.items, recommender_of)
+
+    def _serve(self, recommender: Recommender, policy: Policy, catalogue: Catalogue) -> None:
+        """Both were made for one catalogue, which may be older than this one."""
+        if changed := catalogue.changed_since(recommender.catalogue.revision):
+            recommender = recommender.with_items(catalogue, changed)
+            policy = policy.with_items(recommender, changed)
+        self.recommender, self.policy = recommender, policy
 
     def current(self) -> Recommender:
         """Up to date, and able to list popular items even before there is a model."""
         recommender = self.refresh()
         if recommender.fitted:
             return recommender
-        return replace(recommender, live_popularity=self._popularity(None, None))
+        return replace(recommender, live_popularity=self.popularity(None, datetime.now(UTC)))
 
-    def recent_popularity(self, days: int, now: datetime) -> Floats:
-        return self._popularity(days, now.replace(second=0, microsecond=0) - timedelta(days))
-
-    def _popularity(self, days: int | None, since: datetime | None) -> Floats:
-        def count() -> Floats:
-            with self.database.read() as connection:
-                given, people = rating_tallies(connection, since)
-            if fitted := self.recommender.fitted:
-                likings = fitted.model.liking(given)
-            else:
-                likings = fit_liking_curve(given.values[~np.isnan(given.values)])(given.values)
-            return np.bincount(given.items, likings * people).astype(np.float32)
-
-        if len(self._counts) > CACHED_WINDOWS:
-            self._counts = {}
-        return self._counts.setdefault(days, Recounted()).get((self.versions.ratings, since), count)
-
-
-class Recounted(Generic[Value]):
-    """A value that is computed again when its version changes, but never so often that it hurts."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._known: tuple[Hashable, Value] | None = None
-        self._rest_until = 0.0
-
-    def get(self, version: Hashable, compute: Callable[[], Value]) -> Value:
-        with self._lock:
-            started = time.monotonic()
-            if self._known is None or (self._known[0] != version and started >= self._rest_until):
-                self._known = version, compute()
-                cost = time.monotonic() - started
-                self._rest_until = started + cost * REST_FACTOR * (cost > CHEAP_SECONDS)
-            return self._known[1]
+    def popularity(self, days: int | None, now: datetime) -> Floats:
+        fitted = self.recommender.fitted
+        curve = fitted.model.liking_curve if fitted else None
+        return self._popularity(days).read(self._ratings_version, curve, now)
 
 
 def load_recommender(
-    connection: Connection, model: models.ModelRow, catalogue: Catalogue
+    database: Database, connection: Connection, model: models.ModelRow, catalogue: Catalogue
 ) -> Recommender:
     """A stored model, joined to a catalogue that may have changed since the fit."""
-    arrays = models.read_arrays(connection, model)
+    models.check_format(model)
+    arrays = read_arrays(database, connection, model["model_id"])
     fitted = Fitted.from_arrays(Settings(**model["settings"]), arrays)
-    edited = [item for item in catalogue.items if item.revision > model["catalogue_version"]]
-    return Recommender(catalogue, fitted.with_items(edited), model["model_id"]).warmed()
-
-
-def _with_items(
-    recommender: Recommender, catalogue: Catalogue, changed: Sequence[Item]
-) -> Recommender:
-    fitted = recommender.fitted and recommender.fitted.with_items(changed)
-    return Recommender(catalogue, fitted, recommender.model_id).warmed()
+    edited = catalogue.changed_since(model["catalogue_version"])
+    return Recommender(catalogue, fitted, model["model_id"]).with_items(catalogue, edited)

@@ -2,17 +2,19 @@
 
 import threading
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sqlalchemy import Connection
 
 from tastemap.jobs.mirror import Mirror
+from tastemap.jobs.tastes import Tastes
+from tastemap.learning.model import Model
 from tastemap.learning.neighbours import neighbour_scores, user_similarities
 from tastemap.ranking.lists import ListQuery, Ranked
 from tastemap.ranking.recommender import Recommender
 from tastemap.records import NO_HISTORY, Floats, History, Ints
 from tastemap.store.database import Database
-from tastemap.store.models import read_user_vectors
 from tastemap.store.users import user_ids, user_key
 
 Metric = Literal["taste", "pearson", "euclidean"]
@@ -22,7 +24,7 @@ class People:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._lock = threading.Lock()
-        self._tastes: dict[int, tuple[Ints, Floats]] = {}  # of one model
+        self._tastes = WeakKeyDictionary[Model, Tastes]()
         self._mirror = Mirror(database)
 
     def similar_users(
@@ -54,19 +56,27 @@ class People:
             scores = neighbour_scores(own, key, blocks, len(recommender.catalogue))
         return recommender.rank(np.nan_to_num(scores, nan=-np.inf), "model", query, own.items)
 
+    def prepare(self, connection: Connection, recommender: Recommender) -> None:
+        """Tastes load on first use, as many sites never ask; from then on, with each model."""
+        if self._tastes and recommender.fitted and recommender.model_id:
+            model = recommender.fitted.model
+            self._tastes[model] = self._read_tastes(connection, recommender.model_id, model)
+
     def _taste_similarities(
         self, connection: Connection, recommender: Recommender, own: History
     ) -> list[tuple[Ints, Floats]]:
         if not (recommender.fitted and recommender.model_id):
             return []
-        model_id, fitted = recommender.model_id, recommender.fitted
-        taste = fitted.model.user_vector(fitted.rated_part(own))
-        with self._lock:  # loaded on first use: many sites never ask
-            if model_id not in self._tastes:
-                self._tastes.clear()
-                self._tastes[model_id] = read_user_vectors(connection, model_id, len(taste))
-            keys, vectors = self._tastes[model_id]
-        return [(keys, (vectors @ taste).clip(-1, 1))] if taste.any() else []
+        model = recommender.fitted.model
+        taste = model.user_vector(recommender.fitted.rated_part(own))
+        with self._lock:
+            if model not in self._tastes:
+                self._tastes[model] = self._read_tastes(connection, recommender.model_id, model)
+        tastes = self._tastes[model]
+        return [(tastes.user_keys, tastes.cosines(taste))] if taste.any() else []
+
+    def _read_tastes(self, connection: Connection, model_id: int, model: Model) -> Tastes:
+        return Tastes(self.database, connection, model_id, model.vectors.shape[1])
 
 
 def _best_named(

@@ -1,7 +1,7 @@
 """What steers lists besides the active model: defaults, running experiments and the reranker."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import Connection
@@ -24,6 +24,15 @@ class Policy:
 
     def experiment_at(self, placement: str) -> Experiment | None:
         return self.experiments.get(placement) or self.experiments.get(None)
+
+    def with_items(self, active: Recommender, changed: Sequence[Item]) -> "Policy":
+        """`active` has the changes already."""
+        on_trial = {
+            id_: active if id_ == active.model_id else old.with_items(active.catalogue, changed)
+            for id_, old in self.recommenders.items()
+        }
+        reranker = self.reranker and self.reranker.with_items(changed)
+        return replace(self, recommenders=on_trial, reranker=reranker)
 
     def reloaded(
         self,

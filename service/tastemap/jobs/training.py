@@ -21,7 +21,8 @@ from tastemap.progress import Progress, no_progress, part_of
 from tastemap.ranking.fitted import Fitted
 from tastemap.store import models, trainings
 from tastemap.store.database import Database
-from tastemap.store.models import ModelRow, NewModel
+from tastemap.store.model_contents import Contents, write_contents
+from tastemap.store.models import ModelRow
 from tastemap.store.trainings import TrainingRow
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,8 @@ def _run(database: Database, training: TrainingRow, progress: Progress) -> Model
     fitted = _with_layout(fitted)
     progress("Publishing", 0.9)
     choices = {"options": options, "settings": asdict(settings), "settings_ratings": chosen_on}
-    return _publish(database, training, _new_model(fitted, data, choices | {"scores": scores}))
+    summary = _summary(fitted, data) | choices | {"scores": scores}
+    return _publish(database, training, summary, _contents(fitted, data))
 
 
 def _with_layout(fitted: Fitted) -> Fitted:
@@ -74,33 +76,39 @@ def _with_layout(fitted: Fitted) -> Fitted:
     return replace(fitted, extras={**fitted.extras, **layout.to_arrays()})
 
 
-def _new_model(fitted: Fitted, data: TrainingData, more: ModelRow) -> NewModel:
-    model, item_map = fitted.model, fitted.item_map
-    user_keys, user_vectors = model.user_vectors(data.ratings)
-    summary = more | {
+def _summary(fitted: Fitted, data: TrainingData) -> ModelRow:
+    model = fitted.model
+    return {
         "created_at": datetime.now(UTC),
         "recipe": model.settings.recipe,
         "dimensions": model.vectors.shape[1],
         "clusters": len(model.centroids),
         "probes": model.probes,
         "explained_variance": float(model.explained_variance.sum()),
-        "users": len(user_keys),
-        "items": len(item_map.keys),
+        "users": len(data.ratings.user_bounds()) - 1,
+        "items": len(fitted.item_map.keys),
         "ratings": len(data.ratings),
         "ratings_version": data.versions.ratings,
         "catalogue_version": data.versions.catalogue,
     }
+
+
+def _contents(fitted: Fitted, data: TrainingData) -> Contents:
+    item_map = fitted.item_map
     ids = [data.catalogue.items[key].item_id for key in item_map.keys.tolist()]
     items = zip(ids, item_map.cluster_ids[item_map.keys].tolist(), item_map.vectors, strict=True)
-    return NewModel(summary, fitted.to_arrays(), items, user_keys, user_vectors)
+    return Contents(fitted.to_arrays(), items, *fitted.model.user_vectors(data.ratings))
 
 
-def _publish(database: Database, training: TrainingRow, new: NewModel) -> ModelRow:
+def _publish(
+    database: Database, training: TrainingRow, summary: ModelRow, contents: Contents
+) -> ModelRow:
     """One transaction: the model, its activation and the training's success, or none of them."""
     with database.write() as connection:
-        model_id = models.insert_model(database, connection, new)
+        model_id = models.insert_model(connection, summary)
+        write_contents(database, connection, model_id, contents)
         models.lock_models(connection)
-        reason = _why_held_back(training, new.summary, models.active_model(connection))
+        reason = _why_held_back(training, summary, models.active_model(connection))
         if reason:
             models.hold_back(connection, model_id, reason)
         else:

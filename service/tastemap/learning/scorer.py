@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csc_array
 
+from tastemap.learning.vectors import contenders
 from tastemap.records import Floats, Ints
 
 # Past this many weights, scipy's faster loop makes up for the cost of building its matrix.
@@ -85,4 +86,6 @@ def tie_break(popularity: Floats) -> Floats:
 
 def _shortlist(sums: Floats, history_length: int) -> Ints:
     length = min(SHORTLIST_ITEMS + history_length, len(sums))
-    return np.flatnonzero(sums > np.partition(sums, -length)[-length])
+    keys = contenders(sums, length)
+    bar = float(np.partition(sums[keys], -length)[-length])
+    return keys[sums[keys] > bar]

@@ -61,7 +61,7 @@ class Fitted:
             scores = np.concatenate([scores, np.zeros(size - len(scores), scores.dtype)])
         keys, anchors = self._borrowers
         if len(keys):
-            scores[keys] = BORROWED_SHARE * scores[anchors].mean(axis=0)
+            scores[keys] = BORROWED_SHARE * scores.take(anchors).mean(axis=0)
         return scores
 
     def model_terms(self, history: History, items: Ints) -> Floats:

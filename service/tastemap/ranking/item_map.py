@@ -5,7 +5,7 @@ import numpy as np
 from tastemap.learning.content import SETTLED_RATINGS, Placement
 from tastemap.learning.model import Model
 from tastemap.learning.vectors import unit_rows
-from tastemap.ranking.catalogue import Eligible
+from tastemap.ranking.filters import Eligible
 from tastemap.records import Floats, Ints
 
 SCAN_ALL_ITEMS = 2_500  # so few are as quick to scan whole as by cluster, and the answer is exact

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tastemap.learning.vectors import bar_for_best
-from tastemap.ranking.catalogue import Filters
+from tastemap.learning.vectors import contenders
+from tastemap.ranking.filters import Filters
 from tastemap.records import Floats, Ints
 
 Source = Literal["model", "content", "popular"]
@@ -18,7 +18,6 @@ Rerank = Callable[[Ints, Floats], Floats]
 # How many of the best items may change places. Fixed, so that pages agree.
 HEAD = 200  # for diversity
 RERANKED = 50
-LOWEST_SCORE = float(np.finfo(np.float32).min)
 
 
 class ListQuery(NamedTuple):
@@ -57,7 +56,7 @@ def best(
 
     Without `keys`, a score's position is its key.
     """
-    rows = (scores >= max(bar_for_best(scores, count), LOWEST_SCORE)).nonzero()[0]
+    rows = contenders(scores, count)
     found, scores = rows if keys is None else keys[rows], scores[rows]
     order = np.lexsort((id_ranks[found], -scores))[:count]
     return found[order], scores[order]

@@ -12,7 +12,7 @@ from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.group import group_scores
 from tastemap.ranking.lists import ListQuery, Ranked, Source, best, reranked, spread
 from tastemap.ranking.reasons import reasons
-from tastemap.records import NO_HISTORY, Floats, History, Ints
+from tastemap.records import NO_HISTORY, Floats, History, Ints, Item
 
 NOTHING = NO_HISTORY.items
 
@@ -130,6 +130,11 @@ class Recommender:
             if len((placed := self.fitted.placed_part(history)).items):
                 return self.fitted.content_scores(placed, len(self.catalogue)), "content", placed
         return self.popularity.copy(), "popular", NO_HISTORY
+
+    def with_items(self, catalogue: Catalogue, changed: Sequence[Item]) -> "Recommender":
+        """The same model beside a later catalogue, in which these items have changed."""
+        fitted = self.fitted and self.fitted.with_items(changed)
+        return Recommender(catalogue, fitted, self.model_id).warmed()
 
     def warmed(self) -> "Recommender":
         """With its indexes built, so that no request has to wait for them."""

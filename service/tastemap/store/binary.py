@@ -12,7 +12,6 @@ RATING_TYPES = ("int4", "int4", "float8", "timestamptz")
 # Every value travels behind its length in bytes.
 _INT4, _FLOAT8, _INT8 = (np.dtype([("bytes", ">i4"), ("value", k)]) for k in (">i4", ">f8", ">i8"))
 _CELLS = (_INT4, _INT4, _FLOAT8, _INT8)
-_ARRAY_HEADER_BYTES = 20
 
 
 def copy_data(ratings: Ratings) -> Iterator[bytes | memoryview]:
@@ -43,14 +42,21 @@ def to_arrays(ratings: Ratings, type_oids: list[int]) -> list[bytes]:
     return arrays
 
 
-def ratings_from_arrays(*arrays: bytes | None) -> Ratings:
-    users, items, values, times = map(_unpack, arrays, _CELLS)
-    times = _shifted(times, MICROSECONDS_TO_2000) if len(times) else np.full(len(users), NO_TIME)
-    return Ratings(users, items, values, times)
+def ratings_from_bytes(pairs: bytes | None, values: bytes | None, times: bytes | None) -> Ratings:
+    """From columns whose values were joined end to end, in any order of rows."""
+    both, moments = _unpack(pairs, ">i8"), _unpack(times, ">i8")
+    block = Ratings(
+        (both >> 32).astype(np.int32),
+        both.astype(np.int32),
+        _unpack(values, ">f8"),
+        _shifted(moments, MICROSECONDS_TO_2000) if times else np.full(len(both), NO_TIME),
+    )
+    # Rows come in heap order, which is nearly sorted: cheaper to finish here than by index.
+    return block if (both[1:] > both[:-1]).all() else block[np.argsort(both, kind="stable")]
 
 
-def history_from_arrays(items: bytes | None, values: bytes | None) -> History:
-    return History(_unpack(items, _INT4), _unpack(values, _FLOAT8))
+def history_from_bytes(items: bytes | None, values: bytes | None) -> History:
+    return History(_unpack(items, ">i4"), _unpack(values, ">f8"))
 
 
 def _columns(ratings: Ratings) -> list[np.ndarray]:
@@ -66,7 +72,6 @@ def _fill(cells: np.ndarray, values: np.ndarray) -> None:
     cells["bytes"], cells["value"] = cells["value"].itemsize, values
 
 
-def _unpack(array: bytes | None, cell: np.dtype) -> np.ndarray:
+def _unpack(joined: bytes | None, kind: str) -> np.ndarray:
     """An aggregate over no rows is null."""
-    values = np.frombuffer(array or b"", cell, offset=_ARRAY_HEADER_BYTES if array else 0)["value"]
-    return values.astype(values.dtype.newbyteorder("="))
+    return np.frombuffer(joined or b"", kind).astype(kind[1:])

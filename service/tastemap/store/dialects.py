@@ -89,7 +89,8 @@ class Postgres:
     }
     _HISTORIES = """
         SELECT user_id, packed.* FROM users, LATERAL (
-            SELECT array_send(array_agg(item_key)), array_send(array_agg(coalesce(rating, 'NaN')))
+            SELECT string_agg(int4send(item_key), ''),
+                   string_agg(float8send(coalesce(rating, 'NaN')), '')
             FROM (SELECT * FROM ratings WHERE user_key = users.key ORDER BY item_key) AS own
         ) AS packed WHERE user_id = ANY(ARRAY(SELECT json_array_elements_text(%s::text::json)))
     """
@@ -159,22 +160,15 @@ class Postgres:
     def overwrite(self, connection: Connection, table: Table, rows: Rows) -> None:
         """Bulk update whole rows, found by their first column."""
         key, *others = columns = [column.name for column in table.columns]
-        with self._staging(connection, table.name) as staging:
-            self._copy(connection, staging, columns, rows)
-            changes = ",".join(f"{name} = fresh.{name}" for name in others)
-            connection.exec_driver_sql(
-                f"UPDATE {table.name} SET {changes} FROM {staging} AS fresh "
-                f"WHERE {table.name}.{key} = fresh.{key}"
-            )
-
-    @contextmanager
-    def _staging(self, connection: Connection, table: str) -> Iterator[str]:
-        name = f"staged_{table}"
-        connection.exec_driver_sql(
-            f"CREATE TEMP TABLE IF NOT EXISTS {name} (LIKE {table}) ON COMMIT DELETE ROWS"
+        staged, run = f"staged_{table.name}", connection.exec_driver_sql
+        run(f"CREATE TEMP TABLE IF NOT EXISTS {staged} (LIKE {table.name}) ON COMMIT DELETE ROWS")
+        self._copy(connection, staged, columns, rows)
+        # An upsert always goes by the index; for UPDATE FROM the planner may scan the whole table.
+        run(
+            f"WITH fresh AS (DELETE FROM {staged} RETURNING *) "
+            f"INSERT INTO {table.name} SELECT * FROM fresh ON CONFLICT ({key}) DO UPDATE SET "
+            + ",".join(f"{name} = excluded.{name}" for name in others)
         )
-        yield name
-        connection.exec_driver_sql(f"DELETE FROM {name}")
 
     def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
         with _driver(connection).cursor().copy("COPY ratings FROM STDIN (FORMAT binary)") as to:
@@ -202,20 +196,24 @@ class Postgres:
 
     def read_ratings(self, connection: Connection, users: Sequence[int], dated: bool) -> Ratings:
         """One row of packed columns: several times quicker than a Python object per rating."""
-        times = "array_send(array_agg(coalesce(rated_at, '-infinity')))" if dated else "NULL"
+        times = "string_agg(timestamptz_send(coalesce(rated_at, '-infinity')), '')"
         query = f"""
-            SELECT array_send(array_agg(user_key)), array_send(array_agg(item_key)),
-                   array_send(array_agg(coalesce(rating, 'NaN'))), {times}
+            SELECT string_agg(int8send(user_key::int8 << 32 | item_key), ''),
+                   string_agg(float8send(coalesce(rating, 'NaN')), ''), {times if dated else "NULL"}
             FROM ratings WHERE {_among(users)}
         """
         cursor = _driver(connection).execute(query, binary=True, prepare=False)
-        block = binary.ratings_from_arrays(*cursor.fetchone())
-        # Rows come in heap order, which is nearly sorted: cheaper to finish here than by index.
-        return block[np.argsort(block.pairs(), kind="stable")]
+        return binary.ratings_from_bytes(*cursor.fetchone())
+
+    def read_blobs(self, connection: Connection, query: sql.Select[*tuple[Any, ...]]) -> Rows:
+        """As raw bytes, where SQLAlchemy would have them sent in hexadecimal."""
+        text = str(query.compile(connection, compile_kwargs={"literal_binds": True}))
+        rows: Rows = _driver(connection).execute(text, binary=True, prepare=False).fetchall()
+        return rows
 
     async def read_histories(self, user_ids: Sequence[str]) -> dict[str, History]:
         rows = await self._reader.execute(self._HISTORIES, to_json(user_ids))
-        return {user_id: binary.history_from_arrays(*arrays) for user_id, *arrays in rows}
+        return {user_id: binary.history_from_bytes(*packed) for user_id, *packed in rows}
 
     async def append(self, table: Table, rows: Rows) -> None:
         """Insert and commit rows of driver values while requests wait. One call at a time."""
@@ -311,6 +309,9 @@ class Sqlite:
         )
         rows = np.fromiter(cursor, "i4, i4, f8, i8")
         return Ratings(*(rows[name].copy() for name in ("f0", "f1", "f2", "f3")))
+
+    def read_blobs(self, connection: Connection, query: sql.Select[*tuple[Any, ...]]) -> Rows:
+        return connection.execute(query)
 
     async def read_histories(self, user_ids: Sequence[str]) -> dict[str, History]:
         # Not in a thread: a read of a local WAL database never waits, and the hop costs more.

@@ -1,8 +1,9 @@
 """Ratings into the database: the one path for HTTP batches and imported files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, delete, select
@@ -27,6 +28,19 @@ class RatingCounts:
     erased: int = 0  # a file's rows from before their user was erased or their rating deleted
 
 
+class _Raters(NamedTuple):
+    """One entry for each of a source's user ids."""
+
+    keys: Ints
+    new: Mask
+    erased_at: Ints
+
+    def since_erasure(self, batch: Ratings) -> Ratings:
+        cutoffs = self.erased_at[batch.users]
+        erased = (cutoffs != NO_TIME) & (batch.times <= cutoffs)
+        return batch[~erased] if erased.any() else batch
+
+
 def write_ratings(
     database: Database,
     source: RatingSource,
@@ -35,7 +49,8 @@ def write_ratings(
     progress: Progress = no_progress,
 ) -> RatingCounts:
     with database.write() as connection:
-        counts = _add_ratings(database, connection, source, from_file, progress)
+        raters = _add_raters(database, connection, source, from_file)
+        counts = _add_ratings(database, connection, source, raters, from_file, progress)
         if counts.new_items:
             stamp_changed_items(connection)
     return counts
@@ -46,44 +61,48 @@ def write_data_set(
 ) -> tuple[RatingCounts, ItemCounts]:
     """A file of ratings and a file of items, in one transaction."""
     with database.write() as connection:
+        raters = _add_raters(database, connection, source, from_file=True)
         item_counts = add_items(database, connection, item_batches, "file", progress)
-        counts = _add_ratings(database, connection, source, True, progress)
+        counts = _add_ratings(database, connection, source, raters, True, progress)
         if counts.new_items or item_counts.created or item_counts.changed:
             stamp_changed_items(connection)
     return counts, item_counts
+
+
+def _add_raters(
+    database: Database, connection: Connection, source: RatingSource, from_file: bool
+) -> _Raters:
+    """Every writer adds users before items, so that no two wait for each other."""
+    hold_off_erasure(database, connection, long=from_file)
+    count = len(source.user_ids)
+    erased_at = erasure_times(connection, source.user_ids) if from_file else np.full(count, NO_TIME)
+    raters = _Raters(np.zeros(count, np.int32), np.zeros(count, bool), erased_at)
+    wanted = erased_at == NO_TIME  # an erased id must not even reach the users table
+    if not wanted.all():
+        for batch in source.batches():
+            wanted[raters.since_erasure(batch).users] = True
+    ids = [source.user_ids[row] for row in np.flatnonzero(wanted).tolist()]
+    raters.keys[wanted], raters.new[wanted] = ensure_keys(
+        database, connection, users.c.user_id, ids
+    )
+    return raters
 
 
 def _add_ratings(
     database: Database,
     connection: Connection,
     source: RatingSource,
+    raters: _Raters,
     from_file: bool,
     progress: Progress,
 ) -> RatingCounts:
-    hold_off_erasure(database, connection, long=from_file)
-    erased_at = np.full(len(source.user_ids), NO_TIME)
-    if from_file:
-        erased_at = erasure_times(connection, source.user_ids)
-
-    def since_erasure(batch: Ratings) -> Ratings:
-        cutoffs = erased_at[batch.users]
-        erased = (cutoffs != NO_TIME) & (batch.times <= cutoffs)
-        return batch[~erased] if erased.any() else batch
-
-    wanted = np.ones(len(erased_at), bool)
-    if (erased_at != NO_TIME).any():  # an erased id must not even reach the users table
-        wanted[:] = False
-        for batch in source.batches():
-            wanted[since_erasure(batch).users] = True
-    user_keys, new_users = _ensure_users(database, connection, source.user_ids, wanted)
     item_keys, new_items = ensure_keys(database, connection, items.c.item_id, source.item_ids)
     since_removal = _removal_filter(connection) if from_file else lambda batch: batch
-
-    counts = RatingCounts(len(source), 0, int(new_users.sum()), int(new_items.sum()))
-    new_keys, done = user_keys[new_users], 0
+    counts = RatingCounts(len(source), 0, int(raters.new.sum()), int(new_items.sum()))
+    new_keys, done = raters.keys[raters.new], 0
     for batch in source.batches():
-        rows = since_erasure(batch)
-        rows = replace(rows, users=user_keys[rows.users], items=item_keys[rows.items])
+        rows = raters.since_erasure(batch)
+        rows = replace(rows, users=raters.keys[rows.users], items=item_keys[rows.items])
         rows = since_removal(rows)
         counts.erased += len(batch) - len(rows)
         counts.changed += _store(database, connection, rows, np.isin(rows.users, new_keys))
@@ -92,18 +111,8 @@ def _add_ratings(
     if from_file and counts.changed:
         database.dialect.analyse(connection, ratings, users, items)
     if counts.changed:
-        stamp_changed_ratings(connection, user_keys)
+        stamp_changed_ratings(connection, raters.keys)
     return counts
-
-
-def _ensure_users(
-    database: Database, connection: Connection, ids: Sequence[str], wanted: Mask
-) -> tuple[Ints, Mask]:
-    keys, created = np.zeros(len(ids), np.int32), np.zeros(len(ids), bool)
-    keys[wanted], created[wanted] = ensure_keys(
-        database, connection, users.c.user_id, [ids[n] for n in np.flatnonzero(wanted).tolist()]
-    )
-    return keys, created
 
 
 def _store(database: Database, connection: Connection, rows: Ratings, unseen: Mask) -> int:

@@ -22,7 +22,7 @@ def rating_blocks(
 ) -> Iterator[Ratings]:
     """Every rating, sorted by user and item, in blocks that never split a user.
 
-    Leaving out the times saves a fifth of the work.
+    Leaving out the times saves a quarter of the work.
     """
     last_user = connection.scalar(select(func.max(ratings.c.user_key))) or 0
     first_user, span = 0, 500
@@ -42,9 +42,9 @@ def ratings_of_users(database: Database, connection: Connection, keys: Ints) -> 
         yield database.dialect.read_ratings(connection, some, dated=False)
 
 
-def read_ratings(database: Database, connection: Connection) -> Ratings:
+def read_ratings(database: Database, connection: Connection, *, dated: bool = False) -> Ratings:
     """Everything at once, for a fit."""
-    blocks = rating_blocks(database, connection)
+    blocks = rating_blocks(database, connection, dated=dated)
     return Ratings.joined(replace(b, values=b.values.astype(np.float32)) for b in blocks)
 
 

@@ -37,7 +37,7 @@ def reranker(service: ServiceDep) -> Any:
     """Whether clicks have taught a better order for tracked personal lists."""
     with service.database.snapshot() as connection:
         status = reranker_status(connection)
-    service.show_write()  # whoever sees it switched on gets its lists
+    service.show_models()  # whoever sees it switched on gets its lists
     return status
 
 

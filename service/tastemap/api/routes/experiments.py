@@ -33,7 +33,7 @@ class Promotion(BaseModel):
 def start_experiment(service: ServiceDep, plan: Annotated[Plan, Body(examples=[_EXAMPLE])]) -> Any:
     """Split the users and visitors of tracked lists between variants."""
     started = experiments.start_experiment(service.database, plan.model_dump(), datetime.now(UTC))
-    service.show_write()
+    service.show_models()
     return read_experiment(service, started["experiment_id"])
 
 
@@ -54,7 +54,7 @@ def read_experiment(service: ServiceDep, experiment_id: Number) -> Any:
 def stop_experiment(service: ServiceDep, experiment_id: Number) -> Any:
     """End it and change nothing. The report stays."""
     experiments.stop_experiment(service.database, experiment_id, datetime.now(UTC))
-    service.show_write()
+    service.show_models()
     return read_experiment(service, experiment_id)
 
 
@@ -67,7 +67,7 @@ def promote_variant(
     """End it, and make a variant's settings the defaults. Its model is activated and pinned."""
     name = asked.variant if asked else None
     engagement.promote(service.database, experiment_id, name, datetime.now(UTC))
-    service.show_write()
+    service.show_models()
     return read_experiment(service, experiment_id)
 
 
@@ -84,5 +84,5 @@ def change_defaults(
 ) -> Any:
     """Change them by hand, such as to undo a promotion."""
     defaults = experiments.change_defaults(service.database, changes.model_dump())
-    service.show_write()
+    service.show_models()
     return defaults

@@ -67,7 +67,8 @@ def edit_item(
 ) -> Any:
     """Change some fields. Every list reflects it with no refit."""
     items.edit_item(service.database, item_id, fields)
-    recommender = service.live.refresh()
+    service.live.follow_writes()
+    recommender = service.live.recommender
     return describe_item(recommender, recommender.catalogue.item(item_id))
 
 

@@ -128,7 +128,7 @@ async def popular(request: Request) -> Response:
 async def trending(request: Request) -> Response:
     """Items that many people rated well lately. The rest follow by popularity, scored below 0."""
     options, live = TrendingOptions.of(request), service_of(request).live
-    recent = await run_in_threadpool(live.recent_popularity, options.days, datetime.now(UTC))
+    recent = await run_in_threadpool(live.popularity, options.days, datetime.now(UTC))
     return await list_answer(request, options, lambda r, query: r.trending(recent, query))
 
 

@@ -30,7 +30,7 @@ def active_model(service: ServiceDep) -> Any:
 def activate_model(service: ServiceDep, model_id: Number) -> Any:
     """Serve this model, and pin it: later fits are kept but do not replace it."""
     model = models.activate_model(service.database, model_id)
-    service.show_write()
+    service.show_models()
     return model
 
 

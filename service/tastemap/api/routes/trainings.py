@@ -56,7 +56,7 @@ def read_training(service: ServiceDep, training_id: Number) -> Any:
     with service.database.read() as connection:
         training = trainings.read_training(connection, training_id)
     if training["state"] == "succeeded":
-        service.show_write()  # whoever sees success gets the new model's lists
+        service.show_models()  # whoever sees success gets the new model's lists
     return _described(training, scheduler)
 
 
