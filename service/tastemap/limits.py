@@ -29,3 +29,10 @@ PUBLIC_POSITIONS = 500  # how far down a list the read key can track
 
 UNPACKED_BYTES = 50 * 2**30  # per archive; MovieLens 32M unpacks to under 1 GiB
 UNPACKED_RATIO = 500  # text packs about 5 to 20 times; a bomb packs 1,000 times
+ARCHIVE_NESTING = 2  # a zip of gzipped files or of workbooks
+ARCHIVE_MEMBERS = 1_000
+FILE_COLUMNS = 2_000
+LINE_CHARACTERS = 2_000_000
+JSON_VALUE_BYTES = 64 * 2**20  # an array or JSON Lines may hold any number
+SHEET_CELLS = 50_000_000
+UPLOAD_BYTES = 256 * 2**20  # about ten million ratings; `tastemap import` takes any size

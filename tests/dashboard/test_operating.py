@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tastemap.dashboard import uploads
+from tastemap import limits
 from tastemap.jobs.tuning_report import judge, save_report
 from tests.dashboard.browser import shown, with_charts
 from tests.support.processes import serving
@@ -51,7 +51,7 @@ def test_an_unclear_file_is_settled_with_an_option(visit, fresh):
 
 
 def test_a_file_over_the_limit_is_refused_before_it_is_sent(visit, fresh, monkeypatch):
-    monkeypatch.setattr(uploads, "UPLOAD_BYTES", 2**20)
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", 2**20)
     page = visit(fresh, "data")
     choose(page, "ann,1\n" * 200_000)
     expect(page.locator(".note.bad")).to_contain_text("over the limit of 1 MiB")

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from tastemap import limits
-from tastemap.dashboard import uploads
 from tastemap.store import census
 from tests.support.tastes import planted_ratings
 
@@ -122,7 +121,7 @@ def test_uploads_have_a_limit_of_their_own(fresh):
 
     connection = http.client.HTTPConnection(fresh.base_url.host, fresh.base_url.port)
     path = "/dashboard/uploads/ratings?name=big.csv&dry_run=true&options={}"
-    connection.request("POST", path, headers={"content-length": str(uploads.UPLOAD_BYTES + 1)})
+    connection.request("POST", path, headers={"content-length": str(limits.UPLOAD_BYTES + 1)})
     assert connection.getresponse().status == 413
     connection.close()
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import orjson
 from fastapi import Request, Response
@@ -14,11 +14,13 @@ from tastemap.api.parameters import FilterOptions, ListOptions
 from tastemap.api.service import service_of
 from tastemap.api.treatment import Rank, Treatment, treatment_for
 from tastemap.errors import UnavailableError
+from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.describe import describe_list
 from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.recommender import Recommender
 
 Result = TypeVar("Result")
+Effort = Literal["light", "heavy", "every rating"]
 Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 # Past any of these a list takes milliseconds, so it moves to a thread and others go ahead.
@@ -63,29 +65,19 @@ async def list_answer(
     request: Request,
     options: ListOptions,
     rank: Rank,
-    *,
-    history_length: int | None = None,
-    scans_ratings: bool = False,
     treatment: Treatment | None = None,
+    effort: Effort = "light",
 ) -> Response:
-    """`history_length` is None for a list that is the same for everyone.
-
-    A personal list brings its `treatment`, which the defaults and the reranker then act through.
-    """
+    """A personal list brings its `treatment`, through which the defaults and the reranker act."""
     service = service_of(request)
     recommender = await service.recommender()
     query = await query_for(request, recommender, options)
     if treatment and (diversity := treatment.setting(options, "diversity")) != query.diversity:
         query = query._replace(diversity=diversity)
-    if scans_ratings:
-        run: Runner = service.scanning
-    elif (
-        query.offset + query.limit > QUICK_DEPTH
-        or (history_length or 0) > QUICK_HISTORY
-        or (history_length is not None and len(recommender.catalogue) > QUICK_CATALOGUE)
-    ):
-        run = run_in_threadpool
-    else:
+    run: Runner = run_in_threadpool
+    if effort == "every rating":
+        run = service.scanning
+    elif effort == "light" and _is_quick(recommender.catalogue, query, personal=bool(treatment)):
         run = _at_once
 
     if options.placement is None:
@@ -94,10 +86,10 @@ async def list_answer(
                 describe_list(recommender, rank(recommender, query), options.fields)
             )
         )
-        shared = history_length is None and options.user_id is None
+        shared = treatment is None and options.user_id is None
         return cacheable(request, recommender, response) if shared else response
 
-    learns = treatment is not None and not scans_ratings
+    learns = treatment is not None and effort != "every rating"
     treatment = treatment or treatment_for(service.live.policy, options)
     tracked, last_position = False, query.offset + query.limit
     with suppress(UnavailableError):  # a list from memory is still worth showing
@@ -127,6 +119,12 @@ async def remembered_list_answer(request: Request, options: ListOptions, rank: R
             remembered.clear()
         remembered[asked] = memoryview(response.body).tobytes()  # without the serialiser's slack
     return response
+
+
+def _is_quick(catalogue: Catalogue, query: ListQuery, *, personal: bool) -> bool:
+    if len(catalogue) > QUICK_CATALOGUE and (personal or any(query.filters)):
+        return False
+    return query.offset + query.limit <= QUICK_DEPTH and catalogue.has_ready(query.filters)
 
 
 async def _at_once(work: Callable[[], Result]) -> Result:

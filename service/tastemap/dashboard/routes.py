@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from tastemap import limits
 from tastemap.api.answers import cacheable, json_answer
 from tastemap.api.service import ServiceDep
 from tastemap.dashboard import pages, uploads
@@ -62,4 +63,4 @@ def data(service: ServiceDep) -> Response:
     with service.database.snapshot() as connection:
         census = take_census(connection)
     spreads = describe_spreads(census, service.live.recommender)
-    return json_answer(spreads | {"upload_bytes": uploads.UPLOAD_BYTES})
+    return json_answer(spreads | {"upload_bytes": limits.UPLOAD_BYTES})

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from tastemap import limits
 from tastemap.api.answers import json_answer
 from tastemap.api.problems import too_large
 from tastemap.api.service import Service, ServiceDep
@@ -27,7 +28,6 @@ from tastemap.store.rating_writes import write_ratings
 
 router = APIRouter()
 
-UPLOAD_BYTES = 256 * 2**20  # about ten million ratings; `tastemap import` takes any size
 
 Kind = Literal["ratings", "items"]
 
@@ -38,7 +38,7 @@ class Upload(BaseModel):
     options: Json[ReadOptions]
 
 
-@router.post("/dashboard/uploads/{kind}", max_body_size=UPLOAD_BYTES)
+@router.post("/dashboard/uploads/{kind}", max_body_size=limits.UPLOAD_BYTES)
 async def upload(
     request: Request, service: ServiceDep, kind: Kind, asked: Annotated[Upload, Query()]
 ) -> Response:
@@ -49,7 +49,7 @@ async def upload(
                 async for chunk in request.stream():
                     await file.write(chunk)
         except HTTPException:
-            return too_large(UPLOAD_BYTES)
+            return too_large(limits.UPLOAD_BYTES)
         except ClientDisconnect:
             raise InputError("The upload was cut short, so nothing was imported.") from None
         return json_answer(await anyio.to_thread.run_sync(_take, service, kind, path, asked))

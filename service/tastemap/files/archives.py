@@ -14,8 +14,6 @@ from tastemap.files.workspace import Workspace, blaming
 
 BLOCK_BYTES = 2**20
 HARMLESS_BYTES = 16 * 2**20  # let through however well it packs
-NESTING = 2  # a zip of gzipped files or of workbooks
-MEMBERS = 1_000
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 NOTES = ("readme", "license", "licence", "thumbs.db", "desktop.ini", ".", "~$")
 
@@ -61,8 +59,10 @@ class _Unpacker:
             magic = file.read(4)
         if not magic.startswith((b"\x1f\x8b", b"PK\3\4", b"PK\5\6")):
             yield Unpacked(name, path, workbook=magic == b"\xd0\xcf\x11\xe0")
-        elif depth >= NESTING:
-            raise InputError(f"archives are nested more than {NESTING} deep; unpack it")
+        elif depth >= limits.ARCHIVE_NESTING:
+            raise InputError(
+                f"archives are nested more than {limits.ARCHIVE_NESTING} deep; unpack it"
+            )
         elif magic.startswith(b"PK"):
             yield from self._members(name, path, depth)
         else:
@@ -80,9 +80,10 @@ class _Unpacker:
                 for member in sorted(archive.infolist(), key=lambda member: member.filename)
                 if not member.is_dir() and self.wanted(PurePosixPath(member.filename))
             ]
-            if not 0 < len(members) <= MEMBERS:
+            if not 0 < len(members) <= limits.ARCHIVE_MEMBERS:
                 raise InputError(
-                    f"the archive holds {len(members):,} data files; expected 1 to {MEMBERS:,}"
+                    f"the archive holds {len(members):,} data files; "
+                    f"expected 1 to {limits.ARCHIVE_MEMBERS:,}"
                 )
             self._check_room(sum(member.file_size for member in members))
             for member in members:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
+from tastemap import limits
 from tastemap.errors import InputError
 from tastemap.files import layout as layouts
 from tastemap.files.cells import shown
@@ -17,7 +18,7 @@ CAUSES = {
     "TOO MANY COLUMNS": "has more than {width} cells (a cell with a separator in it needs quotes)",
     "UNQUOTED VALUE": "has a quote that is not closed, or text after a closing quote",
     "INVALID ENCODING": "is not valid {encoding} (name the encoding with --encoding)",
-    "LINE SIZE OVER MAXIMUM": f"is longer than {layouts.LINE_CHARACTERS:,} bytes",
+    "LINE SIZE OVER MAXIMUM": f"is longer than {limits.LINE_CHARACTERS:,} bytes",
 }
 
 
@@ -45,7 +46,7 @@ class DelimitedTable(Table):
         self.source = f"""read_csv({path_literal(self.path)}, auto_detect = false, header = false,
             columns = {{{columns}}}, delim = {literal(layout.separator)}, new_line = '\\n',
             quote = {quote}, escape = {quote}, compression = 'none', hive_partitioning = false,
-            max_line_size = {layouts.LINE_CHARACTERS}, store_rejects = true,
+            max_line_size = {limits.LINE_CHARACTERS}, store_rejects = true,
             rejects_table = '{self.rejects}', rejects_scan = '{self.rejects}_scan')"""
         names = {separator: name for name, separator in layouts.SEPARATORS.items()}
         self.facts = {

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tastemap import limits
 from tastemap.errors import InputError
 from tastemap.files.cells import is_nothing, is_number, shown, tidy
 from tastemap.files.fields import Schema
@@ -16,11 +17,10 @@ SEPARATORS = {"::": "::", "tab": "\t", "semicolon": ";", "comma": ",", "pipe": "
 """By name. Where two fit equally well, the earlier is less likely to be part of a value."""
 
 HEADER_WITHIN_ROWS = 50
-LINE_CHARACTERS = 2_000_000
 _STAND_IN = "\x1f"  # the csv module takes one character as a separator
 _SPARE_SPACES = re.compile(r'("[^"\n]*")|^ +| +$| +(?= )', re.MULTILINE)
 
-csv.field_size_limit(max(csv.field_size_limit(), LINE_CHARACTERS))
+csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
 
 
 class Record(NamedTuple):

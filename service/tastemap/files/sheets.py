@@ -11,6 +11,7 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
+from tastemap import limits
 from tastemap.errors import InputError
 from tastemap.files import layout as layouts
 from tastemap.files.cells import shown
@@ -20,7 +21,6 @@ from tastemap.files.options import ReadOptions
 from tastemap.files.text import TextFile
 from tastemap.files.workspace import Workspace
 
-SHEET_CELLS = 50_000_000
 _LAST_CELL = re.compile(r'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 
 
@@ -90,10 +90,10 @@ def _refuse_vast_sheets(path: Path) -> None:
                 corner = _LAST_CELL.search(sheet.read(4096).decode(errors="replace"))
             if corner:
                 width = sum((ord(c) - 64) * 26**i for i, c in enumerate(reversed(corner[1])))
-                if width * int(corner[2]) > SHEET_CELLS:
+                if width * int(corner[2]) > limits.SHEET_CELLS:
                     raise InputError(
                         f"a sheet reaches to cell {corner[1]}{corner[2]}, past the limit of "
-                        f"{SHEET_CELLS:,} cells; delete stray cells or save it as CSV"
+                        f"{limits.SHEET_CELLS:,} cells; delete stray cells or save it as CSV"
                     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+from tastemap import limits
 from tastemap.errors import InputError
 from tastemap.files.cells import shown
 from tastemap.files.columns import assign_columns
@@ -12,7 +13,6 @@ from tastemap.files.options import PROBLEMS_SHOWN, DecimalMark, Reading, ReadOpt
 from tastemap.files.workspace import Workspace
 
 SAMPLE_ROWS = 200
-COLUMNS = 2_000
 
 
 class Table:
@@ -66,8 +66,8 @@ class Table:
 
     def assign(self, schema: Schema) -> dict[str, int]:
         """Each field's column, which is also noted in `facts`."""
-        if self.width > COLUMNS:
-            raise InputError(f"it has {self.width:,} columns; the limit is {COLUMNS:,}")
+        if self.width > limits.FILE_COLUMNS:
+            raise InputError(f"it has {self.width:,} columns; the limit is {limits.FILE_COLUMNS:,}")
         fields = assign_columns(schema, self.header, self.width, self.sample())
         for field in schema.names:
             self.facts[field] = self.label(fields[field]) if field in fields else "none"

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import duckdb
 
+from tastemap import limits
 from tastemap.errors import InputError
 from tastemap.files.cells import WRONG_TYPE
 from tastemap.files.fields import Schema
 from tastemap.files.options import ReadOptions
-from tastemap.files.table import COLUMNS, Table, picked
+from tastemap.files.table import Table, picked
 from tastemap.files.text import BLOCK, TextFile
 from tastemap.files.workspace import Workspace, literal, path_literal
 
-OBJECT_BYTES = 64 * 2**20  # one JSON value; an array or JSON Lines may hold any number
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 _STARTS_AS_JSON = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]])""")
 _OBJECT_PER_LINE = re.compile(r"\A\s*\{.*\}[ \t]*$|\A.*\n\{.*\}[ \t]*$(?!\s*[,\]])", re.MULTILINE)
@@ -52,7 +52,7 @@ class JsonTable(Table):
             self.source = workspace.store(
                 f"""SELECT json FROM read_json_objects({path_literal(self.path)},
                 format = '{layout}', ignore_errors = {by_line}, compression = 'uncompressed',
-                hive_partitioning = false, maximum_object_size = {OBJECT_BYTES})"""
+                hive_partitioning = false, maximum_object_size = {limits.JSON_VALUE_BYTES})"""
             )
         except duckdb.InvalidInputException as error:
             cause = re.sub(r'^.*?Error: | in file ".*?"', "", str(error).splitlines()[0])
@@ -60,7 +60,7 @@ class JsonTable(Table):
         self._unwrap(schema)
         keys = workspace.rows(
             f"""SELECT key FROM (SELECT rowid AS n, unnest(json_keys(json)) AS key
-            FROM {self.source}) GROUP BY key ORDER BY min(n), key LIMIT {COLUMNS + 1}"""
+            FROM {self.source}) GROUP BY key ORDER BY min(n), key LIMIT {limits.FILE_COLUMNS + 1}"""
         )
         self.keys: list[str] = [key for (key,) in keys]
         self.header, self.width = self.keys, len(keys)

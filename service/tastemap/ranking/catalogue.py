@@ -100,6 +100,10 @@ class Catalogue:
             found = self._eligible[filters] = Eligible(self.listed & self.passing(filters))
         return found
 
+    def has_ready(self, filters: Filters) -> bool:
+        """If not, `eligible` may have to go through every item."""
+        return filters in self._eligible
+
     def passing(self, filters: Filters) -> Mask:
         mask = np.ones(len(self), bool)
         if filters.min_year is not None:

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from tastemap import limits
 from tastemap.api.access import has_api_key, require_api_key
-from tastemap.api.answers import QUICK_HISTORY, list_answer, remembered_list_answer
+from tastemap.api.answers import QUICK_HISTORY, Effort, list_answer, remembered_list_answer
 from tastemap.api.parameters import (
     ItemId,
     ListOptions,
@@ -91,8 +91,8 @@ async def visitor_or_group_recommendations(
         request,
         options,
         lambda recommender, query: recommender.recommend_to_group(histories, query),
-        history_length=QUICK_HISTORY + 1,  # a group always takes milliseconds
-        treatment=treatment_for(service.live.policy, options),
+        treatment_for(service.live.policy, options),
+        "heavy",
     )
 
 
@@ -108,13 +108,9 @@ async def _personal(
             return people.recommend_by_neighbours(recommender, user_id, history, query)
         return recommender.recommend(history, query)
 
+    effort: Effort = "heavy" if len(history.items) > QUICK_HISTORY else "light"
     return await list_answer(
-        request,
-        options,
-        rank,
-        history_length=len(history.items),
-        scans_ratings=textbook,
-        treatment=treatment,
+        request, options, rank, treatment, "every rating" if textbook else effort
     )
 
 

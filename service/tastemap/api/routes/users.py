@@ -49,8 +49,8 @@ async def predictions(request: Request, service: ServiceDep, user_id: UserId) ->
     """The rating this user would give each item, in the order asked."""
     item_ids, recommender = PredictionOptions.of(request).item_id, await service.recommender()
     items = [recommender.catalogue.item(item_id) for item_id in item_ids]
-    history = await service.history(user_id)
-    ratings, personal = recommender.predict(history, recommender.catalogue.keys(item_ids))
+    history, keys = await service.history(user_id), recommender.catalogue.keys(item_ids)
+    ratings, personal = await run_in_threadpool(recommender.predict, history, keys)
     return {
         "model_id": recommender.model_id,
         "source": "model" if personal else "popular",
