@@ -1,5 +1,6 @@
 """What the benchmarks share: a database, load over HTTP, timed commands, and the report."""
 
+import itertools
 import json
 import re
 import shutil
@@ -10,7 +11,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -66,8 +68,9 @@ class Load:
 class Run:
     seconds: float
     peak_mb: float
-    output: str
-    seconds_after: dict[str, float]  # from when each line of the output appeared to the end
+    output: str = ""
+    # From when each line of the output appeared to the end.
+    seconds_after: dict[str, float] = field(default_factory=dict)
 
 
 def data_set(name: str) -> Path:
@@ -132,22 +135,38 @@ def reference_server(database_url: str) -> Iterator[str]:
         yield str(client.base_url)
 
 
+@contextmanager
+def peak_memory(pid: int) -> Iterator[Callable[[], float]]:
+    """Gives a reading of the process's highest resident megabytes since the block began."""
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    yield partial(_highest_mb, pid)
+
+
+def _highest_mb(pid: int) -> float:
+    kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return sum(map(int, kilobytes)) * 1024 / 1e6  # there is none once the process has ended
+
+
 def timed(database_url: str, *arguments: object) -> Run:
-    """A whole `tastemap` command, start-up included, with its peak memory."""
-    started, peak, appeared = time.perf_counter(), 0, dict[str, float]()
+    """A whole `tastemap` command, start-up included. Its peak memory counts its children's own."""
+    started, peak, children, appeared = time.perf_counter(), 0.0, 0.0, dict[str, float]()
     with running([*COMMAND, *arguments], environment(database_url)) as process:
         watched = psutil.Process(process.pid)
-        while True:
+        for poll in itertools.count():
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.02)
                 break
             appeared = dict.fromkeys(process.output().splitlines(), time.perf_counter()) | appeared
-            with suppress(psutil.Error):
-                peak = max(peak, watched.memory_info().rss)
+            with suppress(psutil.Error, OSError):
+                peak = max(peak, _highest_mb(process.pid))
+                if poll % 50 == 0:  # dear enough to slow the command down
+                    own = sum(child.memory_full_info().uss for child in watched.children())
+                    children = max(children, own / 1e6)
         ended, output = time.perf_counter(), process.output()
     if process.returncode:
         raise RuntimeError(output)
-    return Run(ended - started, peak / 1e6, output, {n: ended - at for n, at in appeared.items()})
+    seconds_after = {line: ended - at for line, at in appeared.items()}
+    return Run(ended - started, peak + children, output, seconds_after)
 
 
 def heading(text: str) -> None:
@@ -164,7 +183,7 @@ def report(
     aim: float | None = None,
 ) -> None:
     """One figure, beside its target if it has one."""
-    line = f"  {what:<62}{value:>12,.0f}" if abs(value) >= 1000 else f"  {what:<62}{value:>12.4g}"
+    line = f"  {what:<72}{value:>12,.0f}" if abs(value) >= 1000 else f"  {what:<72}{value:>12.4g}"
     sign, target = (1, at_least) if at_most is None else (-1, at_most)
     verdicts = [
         f"{name} {'≥' if sign > 0 else '≤'} {bound:g}: "

@@ -94,6 +94,9 @@ class Ratings:
         is_bound[1:-1] = self.users[1:] != self.users[:-1]
         return np.flatnonzero(is_bound)
 
+    def user_keys(self) -> Ints:
+        return self.users[self.user_bounds()[:-1]]
+
     def histories(self) -> Iterator[tuple[int, History]]:
         for start, end in pairwise(self.user_bounds().tolist()):
             yield int(self.users[start]), History(self.items[start:end], self.values[start:end])

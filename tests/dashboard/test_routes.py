@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tastemap import limits
+from tastemap.dashboard import uploads
 from tastemap.store import census
 from tests.support.tastes import planted_ratings
 

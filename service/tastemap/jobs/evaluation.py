@@ -27,7 +27,7 @@ from tastemap.progress import Progress, no_progress, part_of
 from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import NO_HISTORY, NO_TIME, Floats, History, Ints, Ratings
+from tastemap.records import NO_HISTORY, NO_TIME, Floats, History, Ints, Mask, Ratings
 from tastemap.store.database import Database
 from tastemap.store.keys import find_keys
 from tastemap.store.schema import users
@@ -71,7 +71,7 @@ def evaluate(
     data = load_training_data(database, dated=not test_file)
     if test_file:
         split, test = "file", read_test(database, data, test_file, options)
-        train = data.ratings[~np.isin(data.ratings.pairs(), test.pairs(), assume_unique=True)]
+        train = _without(data.ratings, test)
     else:
         split, held = _own_split(data.ratings)
         train, test = data.ratings[~held], data.ratings[held]
@@ -174,12 +174,21 @@ def _unspoiled(
     return Recommender(data.catalogue, with_content(model, data.catalogue))
 
 
-def _own_split(ratings: Ratings) -> tuple[str, np.ndarray]:
-    by_time = len(np.unique(ratings.times[ratings.times != NO_TIME])) > 1
-    held = hold_out(ratings, TEST_SHARE, by_time)
-    everyone = np.unique(ratings.users)
-    tested = np.random.default_rng(0).permutation(everyone)[:OWN_SPLIT_USERS]
-    return "time" if by_time else "random", held & np.isin(ratings.users, tested)
+def _own_split(ratings: Ratings) -> tuple[str, Mask]:
+    times = ratings.times
+    by_time = bool(((times != NO_TIME) & (times != times.max())).any())
+    tested = np.random.default_rng(0).permutation(ratings.user_keys())[:OWN_SPLIT_USERS]
+    theirs, held = np.isin(ratings.users, tested), np.zeros(len(ratings), bool)
+    held[theirs] = hold_out(ratings[theirs], TEST_SHARE, by_time)
+    return "time" if by_time else "random", held
+
+
+def _without(ratings: Ratings, test: Ratings) -> Ratings:
+    """`ratings` is sorted, and is not copied if it holds none of the test's pairs."""
+    pairs = ratings.pairs()
+    rows = np.searchsorted(pairs, test.pairs()).clip(max=len(pairs) - 1)
+    shared = rows[pairs[rows] == test.pairs()]
+    return ratings[np.delete(np.arange(len(pairs)), shared)] if len(shared) else ratings
 
 
 def read_test(database: Database, data: TrainingData, path: Path, options: ReadOptions) -> Ratings:

@@ -85,7 +85,7 @@ def _summary(fitted: Fitted, data: TrainingData) -> ModelRow:
         "clusters": len(model.centroids),
         "probes": model.probes,
         "explained_variance": float(model.explained_variance.sum()),
-        "users": len(data.ratings.user_bounds()) - 1,
+        "users": len(data.ratings.user_keys()),
         "items": len(fitted.item_map.keys),
         "ratings": len(data.ratings),
         "ratings_version": data.versions.ratings,

@@ -91,7 +91,7 @@ def tune(
 
 def _split(ratings: Ratings, catalogue: Catalogue) -> tuple[Ratings, Exam]:
     chance = np.random.default_rng(0)
-    users = chance.permutation(np.unique(ratings.users))
+    users = chance.permutation(ratings.user_keys())
     withheld = np.isin(ratings.users, users[: min(int(len(users) * WITHHELD_SHARE), MOST_WITHHELD)])
     train, unseen = ratings[~withheld], ratings[withheld]
     asked = hold_out(unseen, WITHHELD_SHARE)
@@ -99,7 +99,7 @@ def _split(ratings: Ratings, catalogue: Catalogue) -> tuple[Ratings, Exam]:
     if len(users) < MIN_USERS or not cases:
         raise InputError(f"Tuning needs at least {MIN_USERS} users with several ratings each.")
     fans = unseen[is_relevant(train, unseen)]
-    rated = np.unique(train.items)
+    rated = np.flatnonzero(np.bincount(train.items))
     rated = chance.permutation(rated[catalogue.listed[rated]])
     has_fans = np.bincount(fans.items, minlength=len(catalogue))[rated] >= MIN_FANS
     items = rated[np.argsort(~has_fans, kind="stable")][:SAMPLED_ITEMS]

@@ -57,7 +57,7 @@ def choose_settings(
         return fixed
     progress("Choosing settings", 0.0)
     ratings = _subsample(ratings, fixed.seed)
-    rows_per_user = len(ratings) / len(np.unique(ratings.users))
+    rows_per_user = len(ratings) / len(ratings.user_keys())
     n_users = min(MOST_USERS, max(round(HISTORY_ROWS / rows_per_user), 2 * MIN_USERS))
     held = hold_out_sample(ratings, n_users, HELD_ROWS_PER_USER, fixed.seed + 1)
     curve = fit_liking_curve(ratings.values)

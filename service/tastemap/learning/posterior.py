@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tastemap.learning.parallel import on_every_core
 from tastemap.records import Floats
 
 RANK = 12
@@ -67,7 +68,8 @@ def _inverses(matrices: Floats) -> Floats:
     if len(matrices) < INVERTED_AT_ONCE:
         return np.linalg.inv(matrices)
     inverses = np.empty_like(matrices)
-    for start in range(0, len(matrices), INVERTED_AT_ONCE):
+
+    def invert(start: int) -> None:
         some = slice(start, start + INVERTED_AT_ONCE)
         work = np.ascontiguousarray(matrices[some].transpose(1, 2, 0), np.float64)
         for pivot in range(len(work)):
@@ -77,6 +79,8 @@ def _inverses(matrices: Floats) -> Floats:
             work -= column[:, None] * row
             work[pivot] = row
         inverses[some] = work.transpose(2, 0, 1)
+
+    on_every_core(invert, range(0, len(matrices), INVERTED_AT_ONCE))
     return inverses
 
 

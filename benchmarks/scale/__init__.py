@@ -1,0 +1,58 @@
+"""Every command, route and view on PostgreSQL, from 250 thousand to 25 million simulated ratings.
+
+`python -m benchmarks.scale [SIZE...]` runs some sizes only.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from benchmarks.data import scratch
+from benchmarks.harness import heading, postgres, report
+from benchmarks.planted import planted_ratings
+from benchmarks.scale.commands import against_als, time_commands
+from benchmarks.scale.steps import Size, Steps
+from benchmarks.scale.worker import time_worker
+from tastemap.learning.splits import hold_out
+
+SIZES = {
+    "250k": Size(4_000, 4_000, 250_000),
+    "2.5m": Size(25_000, 15_000, 2_500_000),
+    "25m": Size(160_000, 60_000, 25_000_000, has_targets=True),
+    "wide": Size(100_000, 500_000, 5_000_000),
+}
+TENFOLD = ("250k", "2.5m", "25m")
+MOST_GROWTH = 12
+TESTED_USERS = 2_000
+
+
+def main(names: tuple[str, ...] = tuple(SIZES)) -> None:
+    steps = {name: measure(name, SIZES[name]) for name in names}
+    for small, large in pairwise(TENFOLD):
+        if small in steps and large in steps:
+            heading(f"From {small} to {large}: the steps that grow most")
+            report_growth(steps[small], steps[large])
+
+
+def measure(name: str, size: Size) -> Steps:
+    heading(f"Scale, {name}: {size}")
+    ratings = planted_ratings(size.users, size.items, size.ratings)
+    held = np.zeros(len(ratings), bool)
+    tested = np.searchsorted(ratings.users, TESTED_USERS)
+    held[:tested] = hold_out(ratings[:tested], 0.2)
+    train, test, steps = ratings[~held], ratings[held], Steps()
+    with postgres() as server, scratch() as folder:
+        url = time_commands(steps, server, folder, size, train, test)
+        if size.has_targets:
+            against_als(steps, train, test)
+        time_worker(steps, url, size)
+    return steps
+
+
+def report_growth(small: Steps, large: Steps) -> None:
+    """The three that grow most, and any other past the target."""
+    for field, label in [("seconds", "time"), ("peak_mb", "memory")]:
+        growth = {name: getattr(large[name], field) / getattr(small[name], field) for name in large}
+        for place, name in enumerate(sorted(growth, key=growth.get, reverse=True)):
+            if place < 3 or growth[name] > MOST_GROWTH:
+                report(f"{label}: {name}", growth[name], "x", at_most=MOST_GROWTH)

@@ -1,0 +1,5 @@
+import sys
+
+from benchmarks.scale import SIZES, main
+
+main(tuple(sys.argv[1:] or SIZES))
