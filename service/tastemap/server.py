@@ -1,7 +1,9 @@
 """Runs the API and the dashboard under uvicorn."""
 
+import ctypes
 import logging
 import os
+import platform
 import socket
 import sys
 import tempfile
@@ -23,6 +25,8 @@ log = logging.getLogger(__name__)
 GRACE_SECONDS = 30  # for requests in flight at shutdown
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy's 60, so that it never reuses a closing connection
 SWITCH_SECONDS = 0.0005  # Python's 5 ms would let a busy thread hold up each of a request's steps
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+KEPT_FREE_BYTES = 2**23  # room for one request's arrays
 
 
 def application(config: Config) -> ASGIApp:
@@ -41,7 +45,16 @@ def worker_app() -> ASGIApp:
     app = application(config)
     threadpool_limits(1)  # a request's sums are too small to share out, and workers would compete
     sys.setswitchinterval(SWITCH_SECONDS)
+    _return_freed_memory()
     return app
+
+
+def _return_freed_memory() -> None:
+    """Once a large array has been freed, glibc would keep up to 64 MB idle for each thread."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES)
+        libc.mallopt(M_MMAP_THRESHOLD, KEPT_FREE_BYTES // 2)
 
 
 def check_address(config: Config, host: str, port: int) -> int:

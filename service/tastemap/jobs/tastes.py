@@ -8,7 +8,6 @@ from tastemap.store.database import Database
 from tastemap.store.model_contents import count_user_vectors, read_user_vectors
 
 UNIT = 2**15 - 1  # whole numbers: half the memory of float32, and five times as quick as float16
-COMPARED_AT_ONCE = 1_000  # so that their float32 copy stays in the cache
 
 
 class Tastes:
@@ -25,6 +24,6 @@ class Tastes:
 
     def cosines(self, taste: Floats) -> Floats:
         """Of each user's vector with a unit vector."""
-        parts = np.array_split(self._vectors, len(self._vectors) // COMPARED_AT_ONCE + 1)
-        products = np.concatenate([part.astype(np.float32) @ taste for part in parts])
-        return np.asarray(products / UNIT).clip(-1, 1)
+        # `@` would copy them all as floats; part by part, a busy worker's GIL is queued for often.
+        cosines: Floats = np.einsum("ij,j->i", self._vectors, taste / UNIT)
+        return cosines.clip(-1, 1)

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 from tastemap.learning.vectors import unit_rows
@@ -53,7 +52,9 @@ class Layout:
             members = np.flatnonzero(settled & (cluster_ids == cluster))
             members = _thinned(members if len(members) else np.flatnonzero(settled))
             if len(members):
-                nearest = cdist(vectors[rows], vectors[members]).argsort(axis=1)[:, :ANCHORS]
+                nearest = _squared_distances(vectors[rows], vectors[members]).argsort(axis=1)[
+                    :, :ANCHORS
+                ]
                 positions[rows] = positions[members[nearest]].mean(axis=1) + _nudges(keys[rows])
         return positions[wanted]
 
@@ -69,7 +70,7 @@ def lay_out(keys: Ints, cluster_ids: Ints, vectors: Floats, centroids: Floats) -
     """From each item's key, cluster and vector (items × dimensions)."""
     sizes = np.bincount(cluster_ids, minlength=len(centroids))
     largest = np.argsort(-sizes, kind="stable")[: min(ISLANDS, np.count_nonzero(sizes))]
-    distances = cdist(centroids, centroids[largest], "sqeuclidean")
+    distances = _squared_distances(centroids, centroids[largest])
     island_of = distances.argmin(axis=1)
     island_of[largest] = np.arange(len(largest))
     islands, distances = island_of[cluster_ids], distances[largest]
@@ -99,7 +100,7 @@ def _tsne(distances: Floats) -> Floats:
     points = (start / 10).astype(np.float32)
     velocity = np.zeros_like(points)
     for step in range(TSNE_STEPS):
-        kernel = 1 / (1 + _squared_distances(points))
+        kernel = 1 / (1 + _squared_distances(points, points))
         exaggeration = 4 if step < TSNE_STEPS // 3 else 1
         forces = (exaggeration * affinities - kernel / max(kernel.sum() - count, 1e-9)) * kernel
         gradient = forces.sum(axis=1, keepdims=True) * points - forces @ points
@@ -123,7 +124,7 @@ def _pushed_apart(centres: Floats, radii: Floats, steps: int, shrink: float = 1)
     yields = radii**2 / (radii[:, None] ** 2 + radii**2)
     np.fill_diagonal(yields, 0)
     for _ in range(steps):
-        apart = np.sqrt(_squared_distances(centres)) + 1e-3
+        apart = np.sqrt(_squared_distances(centres, centres)) + 1e-3
         pushes = yields * np.maximum(reach - apart, 0) / apart
         centres += pushes.sum(axis=1, keepdims=True) * centres - pushes @ centres
         centres *= shrink
@@ -177,9 +178,10 @@ def _standardised(columns: Floats) -> Floats:
     return standard
 
 
-def _squared_distances(points: Floats) -> Floats:
-    x, y = points.T
-    squares: Floats = np.square(x[:, None] - x) + np.square(y[:, None] - y)
+def _squared_distances(points: Floats, others: Floats) -> Floats:
+    from scipy.spatial.distance import cdist  # slow to import, and a server seldom needs it
+
+    squares: Floats = cdist(points, others, "sqeuclidean")
     return squares
 
 

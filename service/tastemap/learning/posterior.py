@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastemap.learning.parallel import on_every_core
 from tastemap.records import Floats
 
 RANK = 12
@@ -67,6 +66,8 @@ def _inverses(matrices: Floats) -> Floats:
     """
     if len(matrices) < INVERTED_AT_ONCE:
         return np.linalg.inv(matrices)
+    from tastemap.learning.parallel import on_every_core  # a server never needs joblib
+
     inverses = np.empty_like(matrices)
 
     def invert(start: int) -> None:
