@@ -29,6 +29,8 @@ class IdConvertor(Convertor[str]):
     regex = "[^/]+"
 
     def convert(self, value: str) -> str:
+        if value.isascii() and value.isalnum() and len(value) <= limits.ID_CHARACTERS:
+            return value  # most ids: nothing to decode, and nothing to refuse
         try:
             return _ID.validate_python(unquote_to_bytes(value.encode("latin-1")).decode())
         except UnicodeDecodeError:

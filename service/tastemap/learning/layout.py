@@ -52,9 +52,8 @@ class Layout:
             members = np.flatnonzero(settled & (cluster_ids == cluster))
             members = _thinned(members if len(members) else np.flatnonzero(settled))
             if len(members):
-                nearest = _squared_distances(vectors[rows], vectors[members]).argsort(axis=1)[
-                    :, :ANCHORS
-                ]
+                distances = _squared_distances(vectors[rows], vectors[members])
+                nearest = distances.argsort(axis=1)[:, :ANCHORS]
                 positions[rows] = positions[members[nearest]].mean(axis=1) + _nudges(keys[rows])
         return positions[wanted]
 

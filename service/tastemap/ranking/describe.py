@@ -31,14 +31,14 @@ def describe_item(recommender: Recommender, item: Item) -> Document:
 
 def describe_list(recommender: Recommender, ranked: Ranked, fields: Sequence[str] = ()) -> Document:
     items = recommender.catalogue.items
-    keys = ranked.keys.tolist()
+    listed = [items[key] for key in ranked.keys.tolist()]
     rows: list[Document] = [
-        {"item_id": items[key].item_id, "title": items[key].title, "score": score}
-        for key, score in zip(keys, ranked.scores, strict=True)
+        {"item_id": item.item_id, "title": item.title, "score": score}
+        for item, score in zip(listed, ranked.scores, strict=True)
     ]
     if fields:
-        for row, key in zip(rows, keys, strict=True):
-            whole = describe_item(recommender, items[key])
+        for row, item in zip(rows, listed, strict=True):
+            whole = describe_item(recommender, item)
             row.update({name: whole[name] for name in fields})
     if ranked.distances is not None:
         for row, distance in zip(rows, ranked.distances, strict=True):

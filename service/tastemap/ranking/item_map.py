@@ -36,7 +36,6 @@ class ItemMap:
         starts = np.searchsorted(self.cluster_ids[self.keys], np.arange(1, len(model.centroids)))
         self.members = np.split(self.keys, starts)
         self._blocks = np.split(self.vectors, starts)
-        self._centroid_halves = np.square(model.centroids).sum(axis=1) / 2 * self.euclidean
 
     def rows(self, keys: Ints) -> Ints:
         """Each key's row in `vectors`, or −1 for an item that is not on the map."""
@@ -71,7 +70,7 @@ class ItemMap:
         if (small or eligible.is_narrow) and probes is None and not self.euclidean:
             return scan_eligible()
 
-        clusters = self.nearest_clusters(key, probes or self.model.probes)
+        clusters = self._nearest_clusters(key, target, probes or self.model.probes)
         keys, scores = qualifying(
             np.concatenate([self.members[cluster] for cluster in clusters]),
             np.concatenate(
@@ -84,11 +83,13 @@ class ItemMap:
         rest_scores[np.isin(self.cluster_ids[rest], clusters)] = -np.inf
         return np.append(keys, rest), np.append(scores, rest_scores - UNSEARCHED_DISCOUNT)
 
-    def nearest_clusters(self, key: int, count: int) -> list[int]:
+    def _nearest_clusters(self, key: int, target: Floats, count: int) -> list[int]:
         """The item's own cluster, then those whose centroids are nearest to it."""
-        remoteness = self._centroid_halves - self.model.centroids.dot(self.vectors[self._rows[key]])
-        remoteness[self.cluster_ids[key]] = -np.inf
-        nearest: list[int] = remoteness.argsort()[:count].tolist()
+        closeness = self._closeness(self.model.centroids, target)
+        nearest = [self.cluster_ids.item(key)]
+        for _ in range(min(count, len(closeness)) - 1):  # for a few, quicker than a sort
+            closeness[nearest[-1]] = -np.inf
+            nearest.append(int(closeness.argmax()))
         return nearest
 
     def distances(self, key: int, others: Ints) -> Floats:
