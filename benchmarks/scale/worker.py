@@ -80,21 +80,27 @@ def beside_slow_requests(client: httpx.Client, size: Size) -> None:
 
 
 def swap_under_load(steps: Steps, client: httpx.Client, size: Size) -> None:
-    """With lists, similar users and writes all in flight."""
+    """Lists on four connections, and writes on one, as several would queue behind each other."""
+    lists = random_paths("/v1/items/{}/similar", size.items, 5_000)
+    lists[::2] = random_paths("/v1/users/{}/recommendations", size.users, 2_500)
     rows = [[{"user_id": user, "item_id": 7, "rating": 2}] for user in range(1, 501)]
-    mixed = random_paths("/v1/items/{}/similar", size.items, 5_000)
-    mixed[::2] = random_paths("/v1/users/{}/recommendations", size.users, 2_500)
-    mixed[::10] = [f"/v1/ratings {json.dumps(row)}" for row in rows]
-    mixed[1::100] = random_paths("/v1/users/{}/similar", size.users, 50)
+    writes = [f"/v1/ratings {json.dumps(row)}" for row in rows]
+    writes[::10] = random_paths("/v1/users/{}/similar", size.users, 50)
+    streams = {"list": (lists, 4), "write or similar users": (writes, 1)}
     seconds = 3 + round(steps["server start"].seconds * 2)
-    traffic = partial(load, client.base_url, mixed, seconds, 4)
 
-    report("the slowest of mixed reads and writes", traffic().worst_ms, "ms")
-    with ThreadPoolExecutor(1) as pool, peak_memory(client.process.pid) as peak_mb:
-        running = pool.submit(traffic)
-        time.sleep(1)
-        swap = client.post("/v1/models/1/activate").raise_for_status()
-        if running.done() or running.result().failed:
-            raise RuntimeError("The load ended before the swap did, or requests failed.")
-        steps.add("model swap", Run(swap.elapsed.total_seconds(), peak_mb()))
-    report("the slowest of them during the swap", running.result().worst_ms, "ms", at_most=50)
+    for swaps in (False, True):
+        with ThreadPoolExecutor(2) as pool, peak_memory(client.process.pid) as peak_mb:
+            loads = {
+                name: pool.submit(load, client.base_url, requests, seconds, connections)
+                for name, (requests, connections) in streams.items()
+            }
+            if swaps:
+                time.sleep(1)
+                swap = client.post("/v1/models/1/activate").raise_for_status()
+                if loads["list"].done() or any(each.result().failed for each in loads.values()):
+                    raise RuntimeError("The load ended before the swap did, or requests failed.")
+                steps.add("model swap", Run(swap.elapsed.total_seconds(), peak_mb()))
+        for name, each in loads.items():
+            what = f"the slowest {name}, {'during the' if swaps else 'with no'} swap"
+            report(what, each.result().worst_ms, "ms", at_most=50 if swaps else None)

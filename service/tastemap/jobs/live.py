@@ -38,6 +38,7 @@ class Live:
         self.recommender = Recommender(Catalogue())
         self.policy = Policy()
         self._ratings_version = self._catalogue_version = self._models_version = -1
+        self.own_rating_writes = 0  # lets them show in popularity before the next poll
         self._popularity = lru_cache(CACHED_WINDOWS)(partial(LivePopularity, database))
         # Two locks, so that a write of items does not wait while a model loads.
         self._changing, self._loading = threading.Lock(), threading.Lock()
@@ -115,7 +116,8 @@ class Live:
     def popularity(self, days: int | None, now: datetime) -> Floats:
         fitted = self.recommender.fitted
         curve = fitted.model.liking_curve if fitted else None
-        return self._popularity(days).read(self._ratings_version, curve, now)
+        changes = self._ratings_version + self.own_rating_writes
+        return self._popularity(days).read(changes, curve, now)
 
 
 def load_recommender(

@@ -25,14 +25,17 @@ class LivePopularity:
         self._popularity: Floats = np.zeros(0, np.float32)
         self._rest_until = 0.0
 
-    def read(self, ratings_version: int, curve: LikingCurve | None, now: datetime) -> Floats:
-        """Per item key. Without the model's `curve`, the scale is read off the ratings."""
+    def read(self, changes: int, curve: LikingCurve | None, now: datetime) -> Floats:
+        """Per item key. `changes` goes up with each write of ratings.
+
+        Without the model's `curve`, the scale is read off the ratings.
+        """
         since = now.replace(second=0, microsecond=0) - timedelta(self.days) if self.days else None
         with self._lock:
             started = time.monotonic()
-            if self._counted_at != (ratings_version, since) and started >= self._rest_until:
+            if self._counted_at != (changes, since) and started >= self._rest_until:
                 self._popularity = self._count(curve, since)
-                self._counted_at, cost = (ratings_version, since), time.monotonic() - started
+                self._counted_at, cost = (changes, since), time.monotonic() - started
                 self._rest_until = started + cost * REST_FACTOR * (cost > CHEAP_SECONDS)
             return self._popularity
 

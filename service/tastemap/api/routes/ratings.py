@@ -28,7 +28,9 @@ def add_ratings(
 ) -> Any:
     """Store ratings, all or none. They count from the user's next list on."""
     counts = write_ratings(service.database, PostedRatings(rows, datetime.now(UTC)))
-    service.show_write()
+    service.live.own_rating_writes += 1
+    if counts.new_items:
+        service.show_write()
     return counts
 
 
