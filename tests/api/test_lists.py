@@ -126,6 +126,8 @@ def test_trending_counts_only_recent_ratings(site):
     assert site.ids("/v1/trending") == ["fresh", "classic"]
     site.send_json("/v1/ratings", [{"user_id": n, "item_id": "hit"} for n in range(3)])
     assert site.ids("/v1/trending") == ["hit", "fresh", "classic"]
+    site.send_json("/v1/ratings", [{"user_id": n, "item_id": "fresh"} for n in range(5)])
+    assert site.ids("/v1/trending") == ["fresh", "hit", "classic"]
 
 
 @pytest.mark.parametrize(

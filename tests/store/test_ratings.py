@@ -1,4 +1,5 @@
 import random
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
 import numpy as np
@@ -8,7 +9,7 @@ from tastemap.jobs.posted import PostedRatings
 from tastemap.records import to_microseconds
 from tastemap.store import ratings
 from tastemap.store.items import read_items
-from tastemap.store.rating_writes import write_ratings
+from tastemap.store.rating_writes import write_data_set, write_ratings
 from tastemap.store.users import user_ids
 
 NOW = datetime(2024, 6, 1, tzinfo=UTC)
@@ -54,3 +55,19 @@ def test_any_run_of_batches_stores_what_the_plain_rule_says(database, seed):
     [history, nobodys] = ratings.read_histories(database, ["7", "nobody"])
     assert {items[key] for key in history.items} == {item for user, item in expected if user == "7"}
     assert len(nobodys.items) == 0
+
+
+def test_a_batch_and_a_data_set_that_bring_the_same_new_user_and_item_both_land(database):
+    def rating(value):
+        return PostedRatings([{"user_id": "u", "item_id": "i", "rating": value}], NOW)
+
+    def cut_in(stage, _):
+        if stage == "Writing items":
+            batches.append(threads.submit(write_ratings, database, rating(5)))
+            wait(batches, 0.5)  # until it has taken what locks it can
+
+    batches = []
+    with ThreadPoolExecutor(1) as threads:
+        counts, _ = write_data_set(database, rating(1), lambda: [[{"item_id": "i"}]], cut_in)
+    assert (counts.new_users, batches[0].result().changed) == (1, 1)
+    assert ratings.read_histories(database, ["u"])[0].values.tolist() == [5]
