@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from benchmarks.planted import planted_ratings
 from tastemap.learning.fitting import fit_model
 from tastemap.learning.settings import Settings
+from tastemap.ranking.bulk import PARALLEL_USERS, as_rows, everyones_lists
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.filters import Filters
 from tastemap.ranking.fitted import Fitted
@@ -75,3 +76,16 @@ def test_pages_join_into_one_full_sorted_list_whichever_clusters_its_items_are_i
         if not (other.deleted or other.hidden or other.key in (item.key, 5, 6))
         and set(genre) <= set(other.genres)
     ]
+
+
+def test_lists_made_in_bulk_match_those_made_one_by_one(recommender):
+    ratings, query = planted_ratings(300, 3300, 40_000, seed=1), ListQuery()
+    recommender = recommender.with_items(
+        recommender.catalogue.with_changes([Item(3300, "new")]), []
+    )
+    one_by_one = as_rows({u: recommender.recommend(own, query) for u, own in ratings.histories()})
+
+    [in_bulk] = everyones_lists(recommender, query, [ratings], PARALLEL_USERS)
+    assert np.array_equal(in_bulk.owners, one_by_one.owners)
+    assert np.mean(in_bulk.keys == one_by_one.keys) > 0.995  # near ties may swap
+    assert in_bulk.scores == pytest.approx(one_by_one.scores, rel=1e-4)

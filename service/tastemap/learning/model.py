@@ -46,12 +46,12 @@ class Model:
         """How much each row counts for (above 0) or against (below 0) its item."""
         return self.liking_curve(history.values)
 
-    def item_scores(self, history: History) -> Floats:
+    def item_scores(self, history: History, head_term: Floats | None = None) -> Floats:
         """A fresh array with a score for every item key, seen or not."""
         likings = self.liking(history)
         if self._steers_away(likings):
             return dislike_scores(self.vectors, self.popularity, history.items, likings)
-        return self.scorer.scores(history.items, likings)
+        return self.scorer.scores(history.items, likings, head_term)
 
     def contributions(self, history: History, items: Ints) -> Floats:
         """History × items: the terms that sum to each score, less its trace of popularity."""
@@ -68,14 +68,17 @@ class Model:
         return unit_rows(self.liking(history) @ self.vectors[history.items])
 
     def user_vectors(self, ratings: Ratings) -> tuple[Ints, Floats]:
-        """User keys, and `user_vector` of each. Items newer than the model are left out."""
+        """User keys, and `user_vector` of each."""
+        return ratings.user_keys(), unit_rows(np.asarray(self.user_items(ratings) @ self.vectors))
+
+    def user_items(self, ratings: Ratings) -> csr_array:
+        """Likings, with a row for each user who has ratings. Newer items are left out."""
         bounds = ratings.user_bounds()
         known = ratings.items < self.n_items
-        user_items = csr_array(
+        return csr_array(
             (self.liking_curve(ratings.values) * known, ratings.items * known, bounds),
             shape=(len(bounds) - 1, self.n_items),
         )
-        return ratings.users[bounds[:-1]], unit_rows(np.asarray(user_items @ self.vectors))
 
     def predict(self, history: History, items: Ints, *, rough: bool = False) -> Floats:
         """Ratings within the scale. An item the model does not know gets the user's level.

@@ -4,17 +4,19 @@ That term would cost a pass over every item's factors, so it goes only to the it
 a list: the head where there is one, or else a shortlist of those that the weights favour.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array
 
 from tastemap.learning.vectors import contenders
 from tastemap.records import Floats, Ints
 
 # Past this many weights, scipy's faster loop makes up for the cost of building its matrix.
-SCIPY_WEIGHTS = 20_000
+SCIPY_WEIGHTS = 50_000
 SHORTLIST_ITEMS = 200  # beyond one for each item in the history, which may be on it too
+HEAD_TERMS_AT_ONCE = 2**20  # users × head
 TIE_BREAK = 1e-6  # the most that popularity adds to a score
 
 
@@ -29,16 +31,27 @@ class Scorer:
     prior: Floats  # items, or empty: what any liked item adds to each, for its popularity alone
     tie_break: Floats  # items
 
-    def scores(self, items: Ints, likings: Floats) -> Floats:
-        """A fresh array with one score per item key."""
+    def scores(self, items: Ints, likings: Floats, head_term: Floats | None = None) -> Floats:
+        """A fresh array with one score per item key. `head_term` is from `head_terms`, if known."""
         scores = self._weighted_sums(items, likings)
-        taste = likings @ self.factors.take(items, axis=0)
         if len(self.head):
-            np.add.at(scores, self.head, taste @ self.head_factors)
+            if head_term is None:
+                head_term = self._taste(items, likings) @ self.head_factors
+            np.add.at(scores, self.head, head_term)
         else:
-            keys = _shortlist(scores, len(items))
+            keys, taste = _shortlist(scores, len(items)), self._taste(items, likings)
             scores[keys] += self.factors.take(keys, axis=0) @ taste * self.shortlist_scales[keys]
         return scores
+
+    def head_terms(self, user_items: csr_array) -> Iterator[Floats]:
+        """Each user's low-rank term. Far quicker together, as `head_factors` is read less often."""
+        tastes = np.asarray(user_items @ self.factors)
+        parts = len(tastes) * len(self.head) // HEAD_TERMS_AT_ONCE + 1
+        for some in np.array_split(tastes, parts):
+            yield from some @ self.head_factors
+
+    def _taste(self, items: Ints, likings: Floats) -> Floats:
+        return likings @ self.factors.take(items, axis=0)
 
     def terms(self, items: Ints, likings: Floats, wanted: Ints) -> Floats:
         """History × wanted: each column sums to that item's score, less its tie-break."""
@@ -68,8 +81,8 @@ class Scorer:
         if weights.size > SCIPY_WEIGHTS:
             starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
             columns = (weights.ravel(), targets.ravel().astype(np.int32), starts)
-            sums: Floats = csc_array(columns, shape=(len(self.targets), len(items))) @ likings
-            sums += self.tie_break
+            matrix = csc_array(columns, shape=(len(self.targets), len(items)))
+            sums: Floats = matrix @ likings + self.tie_break
         else:
             sums = self.tie_break.copy()
             weights *= likings[:, None]

@@ -4,7 +4,7 @@ import numpy as np
 
 from tastemap.records import Floats, Ints
 
-LEAST_GROUPS = 1024
+LEAST_GROUPS = 512
 LOWEST_SCORE = float(np.finfo(np.float32).min)
 
 
@@ -17,18 +17,13 @@ def unit_rows(vectors: Floats) -> Floats:
 def contenders(scores: Floats, count: int) -> Ints:
     """The rows of the best `count` scores and of all that tie with them, and few others.
 
-    Of many scores, only the groups with the highest maxima are looked into: one quick pass, where
-    a partition would move them all. −inf is never among them.
+    Of many scores, the bar is set by the maxima of groups: two quick passes, where a partition
+    would move them all. −inf is never among them.
     """
-    groups = max(8 * count, LEAST_GROUPS)
-    if len(scores) < 8 * groups:
-        return (scores >= _nth_best(scores, count)).nonzero()[0]
-    whole = len(scores) // groups * groups
-    maxima = scores[:whole].reshape(-1, groups).max(axis=0)
-    bar = _nth_best(maxima, count)
-    rows = np.arange(0, whole, groups)[:, None] + (maxima >= bar).nonzero()[0]
-    rest = whole + (scores[whole:] >= bar).nonzero()[0]
-    return np.concatenate([rows[scores.take(rows) >= bar], rest])
+    groups, peaks = max(8 * count, LEAST_GROUPS), scores
+    if len(scores) >= 8 * groups:
+        peaks = scores[: len(scores) // groups * groups].reshape(-1, groups).max(axis=0)
+    return (scores >= _nth_best(peaks, count)).nonzero()[0]
 
 
 def _nth_best(scores: Floats, count: int) -> float:

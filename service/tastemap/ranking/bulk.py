@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, repeat
 from multiprocessing.pool import AsyncResult, Pool
 from typing import NamedTuple
 
@@ -48,13 +49,14 @@ def everyones_lists(
     parts = (part for block in blocks for part in _cut(block, ROWS_AT_ONCE // query.limit))
     if n_users < PARALLEL_USERS or cpu_count() == 1:
         with threadpool_limits(1):
-            yield from (_lists(part, query, recommender) for part in parts)
+            yield from (_lists(recommender, part, query, repeat(None)) for part in parts)
         return
     processes = min(cpu_count(), MOST_PROCESSES)
     with Pool(processes, _adopt, [recommender]) as pool:
         pending = deque[AsyncResult[ListRows]]()
         for part in parts:  # not `imap`, which would read every block into memory at once
-            pending.append(pool.apply_async(_lists, [part, query]))
+            undated = replace(part, times=part.times[:0])  # a third less to send
+            pending.append(pool.apply_async(_lists_in_pool, [undated, query]))
             if len(pending) > 2 * processes:
                 yield pending.popleft().get(PART_SECONDS)
         yield from (result.get(PART_SECONDS) for result in pending)
@@ -70,6 +72,17 @@ def _adopt(recommender: Recommender) -> None:
     threadpool_limits(1)
 
 
-def _lists(part: Ratings, query: ListQuery, recommender: Recommender | None = None) -> ListRows:
-    recommend = (recommender or _in_this_process).recommend
-    return as_rows({user: recommend(history, query) for user, history in part.histories()})
+def _lists_in_pool(part: Ratings, query: ListQuery) -> ListRows:
+    """Head terms are worked out together here, which may move a score's last digit."""
+    recommender = _in_this_process
+    head_terms: Iterable[Floats | None] = repeat(None)
+    if recommender.fitted and len((model := recommender.fitted.model).scorer.head):
+        head_terms = model.scorer.head_terms(model.user_items(part))
+    return _lists(recommender, part, query, head_terms)
+
+
+def _lists(
+    recommender: Recommender, part: Ratings, query: ListQuery, head_terms: Iterable[Floats | None]
+) -> ListRows:
+    users = zip(part.histories(), head_terms, strict=False)
+    return as_rows({user: recommender.recommend(own, query, term) for (user, own), term in users})

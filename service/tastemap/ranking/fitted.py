@@ -54,11 +54,11 @@ class Fitted:
         placed = self.item_map.rows(history.items) >= 0
         return History(history.items[placed], history.values[placed])
 
-    def model_scores(self, history: History, size: int) -> Floats:
+    def model_scores(self, history: History, size: int, head_term: Floats | None = None) -> Floats:
         """A score per key up to `size`. An unrated item borrows from its anchors."""
-        scores = self.model.item_scores(history)
+        scores = self.model.item_scores(history, head_term)
         if size > len(scores):
-            scores = np.concatenate([scores, np.zeros(size - len(scores), scores.dtype)])
+            scores.resize(size, refcheck=False)  # adds zeros, most often without a copy
         keys, anchors = self._borrowers
         if len(keys):
             scores[keys] = BORROWED_SHARE * scores.take(anchors).mean(axis=0)

@@ -63,8 +63,10 @@ class Recommender:
             ranked.distances = item_map.distances(key, ranked.keys)
         return ranked
 
-    def recommend(self, history: History, query: ListQuery) -> Ranked:
-        scores, source, used = self._personal_scores(history)
+    def recommend(
+        self, history: History, query: ListQuery, head_term: Floats | None = None
+    ) -> Ranked:
+        scores, source, used = self._personal_scores(history, head_term)
         ranked = self.rank(scores, source, query, history.items)
         if query.explain:
             ranked.because = reasons(self.catalogue, self.fitted, [(source, used)], ranked.keys)
@@ -122,11 +124,14 @@ class Recommender:
         page = slice(query.offset, query.offset + query.limit)
         return Ranked(keys[page], scores[page], source)
 
-    def _personal_scores(self, history: History) -> tuple[Floats, Source, History]:
+    def _personal_scores(
+        self, history: History, head_term: Floats | None = None
+    ) -> tuple[Floats, Source, History]:
         """The fallback chain. Also gives the part of the history that the scores rest on."""
         if self.fitted:
             if len((rated := self.fitted.rated_part(history)).items):
-                return self.fitted.model_scores(rated, len(self.catalogue)), "model", rated
+                scores = self.fitted.model_scores(rated, len(self.catalogue), head_term)
+                return scores, "model", rated
             if len((placed := self.fitted.placed_part(history)).items):
                 return self.fitted.content_scores(placed, len(self.catalogue)), "content", placed
         return self.popularity.copy(), "popular", NO_HISTORY
