@@ -62,8 +62,8 @@ def write_items_file(path: Path, n_items: int) -> Path:
     return path
 
 
-def random_paths(pattern: str, highest_id: int, count: int = 50_000) -> list[str]:
-    ids = np.random.default_rng(0).integers(1, highest_id + 1, count)
+def random_paths(pattern: str, highest_id: int, count: int = 50_000, seed: int = 0) -> list[str]:
+    ids = np.random.default_rng(seed).integers(1, highest_id + 1, count)
     return [pattern.format(id_) for id_ in ids.tolist()]
 
 

@@ -1,5 +1,6 @@
 """One server process: its start, its routes, its views, and how it holds up under load."""
 
+import itertools
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -52,18 +53,21 @@ def time_worker(steps: Steps, url: str, size: Size) -> None:
 
 def against_a_bare_route(client: httpx.Client, url: str, size: Size) -> None:
     personal = random_paths("/v1/users/{}/recommendations", size.users)
+    any_item, seeds = partial(random_paths, "/v1/items/{}/similar", size.items), itertools.count()
     with reference_server(url) as reference:
         rates = side_by_side(
             {
                 "bare": partial(load, reference, ["/readyz"]),
-                "similar": lambda: load(client.base_url, unrepeated_similar(size.items)),
+                "similar": lambda: load(client.base_url, any_item(seed=next(seeds))),
+                "uncached similar": lambda: load(client.base_url, unrepeated_similar(size.items)),
                 "recommendations": partial(load, client.base_url, personal),
             }
         )
-    for name, floor, aim in [("similar", 0.6, None), ("recommendations", 0.15, 0.3)]:
-        rate = rates[name]
+    bare = rates.pop("bare")
+    for name, rate in rates.items():
+        floor, aim = (0.15, 0.3) if name == "recommendations" else (0.6, None)
         targets = {"at_least": floor, "aim": aim} if size.has_targets else {}
-        ratio = rate.per_second / rates["bare"].per_second
+        ratio = rate.per_second / bare.per_second
         report(f"{name} at {rate.per_second:,.0f}/s, against a bare route", ratio, "x", **targets)
         report("  p99 / median", rate.p99_ms / rate.median_ms, "x", at_most=5)
 
