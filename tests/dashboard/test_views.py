@@ -82,9 +82,11 @@ def test_a_title_is_found_and_rated_by_keyboard_and_nothing_is_stored(visit, tra
     page.wait_for_selector(shown("try"))
     expect(page.locator(".results h2")).to_contain_text("popular")
     page.get_by_role("combobox").press_sequentially("saddle 13")
+    expect(page.get_by_role("option")).to_have_text(["The dusty saddle 13Western"])
     page.keyboard.press("Enter")
     five_stars = page.locator("ul.items").get_by_label("Rate The dusty saddle 13 5 of 5")
     expect(five_stars).to_be_focused()
+    assert five_stars.get_attribute("aria-pressed") == "false"
     page.keyboard.press("Space")
     first = page.locator(".results li").first
     expect(first).to_contain_text("Because you liked The dusty saddle 13")

@@ -62,6 +62,7 @@ export function itemSearch(label, onPick) {
       event.preventDefault();
       highlight(active + step);
     } else if (event.key === "Enter") {
+      event.preventDefault(); // or it would also press the button that the pick puts in focus
       await searching;
       if (matches.length) pick(matches[active]);
     }
