@@ -5,8 +5,6 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.data import write_items_file, write_ratings_file
 from benchmarks.harness import report, timed
 from benchmarks.peers import TUNED_ALS, fit_als
@@ -71,7 +69,7 @@ def against_als(steps: Steps, train: Ratings, test: Ratings) -> None:
     report("whole refit / ALS fit", steps["refit"].seconds / als.seconds, "x", at_most=1, aim=0.5)
     report("refit memory", steps["refit"].peak_mb, "MB", at_most=6000)
     report("Recall@20", recall, at_least=round(peer_recall, 4))
-    users = np.unique(train.users)
+    users = train.user_keys()
     started = time.perf_counter()
     als.lists(users)
     seconds = time.perf_counter() - started

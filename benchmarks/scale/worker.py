@@ -72,9 +72,14 @@ def against_a_bare_route(client: httpx.Client, url: str, size: Size) -> None:
         report("  p99 / median", rate.p99_ms / rate.median_ms, "x", at_most=5)
 
 
+def mixed_lists(size: Size) -> list[str]:
+    paths = random_paths("/v1/items/{}/similar", size.items, 5_000)
+    paths[::2] = random_paths("/v1/users/{}/recommendations", size.users, 2_500)
+    return paths
+
+
 def beside_slow_requests(client: httpx.Client, size: Size) -> None:
-    others = random_paths("/v1/items/{}/similar", size.items, 5_000)
-    others[::2] = random_paths("/v1/users/{}/recommendations", size.users, 2_500)
+    others = mixed_lists(size)
     for route in SLOW_ROUTES:
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(load, client.base_url, others, 4, 4)
@@ -85,12 +90,10 @@ def beside_slow_requests(client: httpx.Client, size: Size) -> None:
 
 def swap_under_load(steps: Steps, client: httpx.Client, size: Size) -> None:
     """Lists on four connections, and writes on one, as several would queue behind each other."""
-    lists = random_paths("/v1/items/{}/similar", size.items, 5_000)
-    lists[::2] = random_paths("/v1/users/{}/recommendations", size.users, 2_500)
     rows = [[{"user_id": user, "item_id": 7, "rating": 2}] for user in range(1, 501)]
     writes = [f"/v1/ratings {json.dumps(row)}" for row in rows]
     writes[::10] = random_paths("/v1/users/{}/similar", size.users, 50)
-    streams = {"list": (lists, 4), "write or similar users": (writes, 1)}
+    streams = {"list": (mixed_lists(size), 4), "write or similar users": (writes, 1)}
     seconds = 3 + round(steps["server start"].seconds * 2)
 
     for swaps in (False, True):

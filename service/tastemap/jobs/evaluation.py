@@ -185,9 +185,9 @@ def _own_split(ratings: Ratings) -> tuple[str, Mask]:
 
 def _without(ratings: Ratings, test: Ratings) -> Ratings:
     """`ratings` is sorted, and is not copied if it holds none of the test's pairs."""
-    pairs = ratings.pairs()
-    rows = np.searchsorted(pairs, test.pairs()).clip(max=len(pairs) - 1)
-    shared = rows[pairs[rows] == test.pairs()]
+    pairs, tested = ratings.pairs(), test.pairs()
+    rows = np.searchsorted(pairs, tested).clip(max=len(pairs) - 1)
+    shared = rows[pairs[rows] == tested]
     return ratings[np.delete(np.arange(len(pairs)), shared)] if len(shared) else ratings
 
 
