@@ -10,11 +10,11 @@ import numpy as np
 
 from benchmarks.data import imported, scratch, write_ratings_file
 from benchmarks.harness import Run, data_set, heading, report, timed
-from benchmarks.peers import TUNED_ALS, fit_als, svdpp_predictions, tune_als
+from benchmarks.peers import TUNED_ALS, fit_als, liked, svdpp_predictions, tune_als
 from tastemap.files.options import NO_OPTIONS
 from tastemap.jobs.evaluation import read_test
 from tastemap.learning.choosing import choose_settings
-from tastemap.learning.metrics import is_relevant, rmse
+from tastemap.learning.metrics import rmse
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out
 from tastemap.learning.validation import fit_and_validate
@@ -50,7 +50,7 @@ def trained_and_tested(train_file: Path, test_file: Path, *, refit: bool = False
         output = timed(url, "evaluate", "--test", test_file, "--no-baselines", "--json").output
         database = open_database(url)
         with database.read() as connection:
-            settings = Settings(**require_active_model(connection)["settings"])
+            settings = Settings.from_json(require_active_model(connection)["settings"])
         return Outcome(
             data.ratings,
             read_test(database, data, test_file, NO_OPTIONS),
@@ -130,7 +130,7 @@ def other_shapes() -> None:
                 for n, r in enumerate([~held, held])
             ]
             ours = trained_and_tested(*files)
-        relevant = ours.test[is_relevant(ours.train, ours.test)]
+        relevant = liked(ours.train, ours.test)
         _, peer = fit_als(ours.train, tune_als(ours.train)).recall_and_ndcg(relevant)
         report(name, ours.scores["ndcg"], at_least=round(peer, 4))
 

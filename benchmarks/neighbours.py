@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse import csr_array
+from sklearn.preprocessing import normalize
 
 from benchmarks.data import imported
 from benchmarks.harness import data_set, heading, report
@@ -20,6 +22,7 @@ from tastemap.records import Ints, Ratings
 
 def main() -> None:
     rated_items()
+    long_tail()
     new_items()
 
 
@@ -30,13 +33,48 @@ def rated_items() -> None:
     default, classic = (served(train, data.catalogue, Settings(r)) for r in ("auto", "classic"))
     ours, textbook = co_liking(default, fans), co_liking(classic, fans)
     als = co_liking(fit_als(train, TUNED_ALS["ml-100k"]).neighbours, fans)
-    rated = np.unique(train.items)
-    shown = np.unique(np.concatenate([default(key) for key in rated]))
+    plain = co_liking(raw_cosine(train), fans)
     report("classic recipe", textbook)
     report("tuned implicit ALS", als)
-    report("default recipe", ours, at_least=als)
+    report("cosine of the raw columns", plain)
+    report("default recipe", ours, at_least=max(als, plain))
     report("default / classic", ours / textbook, "x", at_least=1.25)
-    report("share of items that appear in some list", len(shown) / len(rated), at_least=0.9)
+    report("items with 5 ratings that are in some list", coverage(default, train), at_least=0.9)
+
+
+def long_tail() -> None:
+    heading("Similar items on ml-latest-small, where half of the films have under 3 ratings")
+    with imported("movielens", data_set("ml-latest-small")) as (_, data):
+        train, fans = split_users(data.ratings)
+    default, plain = served(train, data.catalogue, Settings()), raw_cosine(train)
+    report("co-liking, cosine of the raw columns", co_liking(plain, fans))
+    report("co-liking, default recipe", co_liking(default, fans))
+    report("items with 5 ratings that are in some list", coverage(default, train))
+    whole, counts = (
+        served(data.ratings, data.catalogue, Settings()),
+        np.bincount(data.ratings.items),
+    )
+    shown = np.concatenate([whole(key) for key in np.argsort(-counts)[:100]])
+    one_offs = float(np.mean(np.append(counts, 0).take(shown, mode="clip") <= 2))
+    report("neighbours of the 100 best-known with under 3 ratings", one_offs, at_most=0.02)
+
+
+def raw_cosine(train: Ratings) -> Callable[[int], Ints]:
+    columns = normalize(csr_array((train.values, (train.items, train.users))))
+
+    def neighbours(key: int) -> Ints:
+        if key >= columns.shape[0]:
+            return np.empty(0, int)
+        order = np.argsort(-(columns @ columns[[key]].T).toarray().ravel(), kind="stable")
+        return order[order != key][:10]
+
+    return neighbours
+
+
+def coverage(neighbours: Callable[[int], Ints], train: Ratings) -> float:
+    counts = np.bincount(train.items)
+    shown = np.concatenate([neighbours(key) for key in np.flatnonzero(counts)])
+    return float(np.isin(np.flatnonzero(counts >= 5), shown).mean())
 
 
 def new_items() -> None:

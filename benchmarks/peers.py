@@ -13,8 +13,8 @@ from scipy.sparse import csr_matrix
 from surprise import Dataset, Reader, SVDpp
 from threadpoolctl import threadpool_limits
 
-from tastemap.learning.liking import fit_liking_curve
-from tastemap.learning.metrics import LIST_LENGTH, is_relevant, ndcg, recall
+from tastemap.learning.metrics import LIST_LENGTH, ndcg, recall
+from tastemap.learning.scale_reading import read_scale
 from tastemap.learning.splits import hold_out
 from tastemap.records import Floats, Ints, Ratings
 
@@ -66,9 +66,14 @@ class Als:
         return tuple(np.mean(rows, axis=0).tolist())
 
 
+def liked(train: Ratings, test: Ratings) -> Ratings:
+    """The test rows that a list should find."""
+    return test[read_scale(train).likings(test.values) > 0]
+
+
 def fit_als(train: Ratings, settings: AlsSettings) -> Als:
     """Confidence follows Tastemap's own reading of the ratings, so a low one counts against."""
-    likings = fit_liking_curve(train.values)(train.values)
+    likings = read_scale(train).likings(train.values)
     user_items = csr_matrix((likings, (train.users, train.items)))
     with threadpool_limits(1, "blas"):  # as implicit asks: it runs its own threads
         model = AlternatingLeastSquares(**settings._asdict(), random_state=0)
@@ -81,7 +86,7 @@ def tune_als(train: Ratings, grid: list[AlsSettings] = ALS_GRID) -> AlsSettings:
     """The best of the grid on a validation split of `train`."""
     held = hold_out(train, 0.2)
     rest, validation = train[~held], train[held]
-    relevant = validation[is_relevant(rest, validation)]
+    relevant = liked(rest, validation)
     return max(grid, key=lambda each: sum(fit_als(rest, each).recall_and_ndcg(relevant)))
 
 

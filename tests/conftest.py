@@ -61,6 +61,14 @@ def site(database_url):
 
 
 @pytest.fixture
+def keyed(database_url):
+    """Empty, and behind keys. The read key may see the attribute `shelf`."""
+    keys = {"api_key": "secret", "read_key": "public", "public_attributes": ("shelf",)}
+    with open_site(database_url, **keys) as opened:
+        yield opened
+
+
+@pytest.fixture
 def planted(site):
     """With the planted tastes and a model."""
     plant(site)

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from benchmarks.data import write_items_file, write_ratings_file
 from benchmarks.harness import report, timed
-from benchmarks.peers import TUNED_ALS, fit_als
+from benchmarks.peers import TUNED_ALS, fit_als, liked
 from benchmarks.scale.steps import Size, Steps
 from benchmarks.serving import settle
-from tastemap.learning.metrics import is_relevant
 from tastemap.records import Ratings
 from tests.support.postgres import Postgres
 
@@ -63,7 +62,7 @@ def time_commands(
 
 def against_als(steps: Steps, train: Ratings, test: Ratings) -> None:
     als, output = fit_als(train, TUNED_ALS["large"]), steps[EVALUATE].output
-    peer_recall, _ = als.recall_and_ndcg(test[is_relevant(train, test)])
+    peer_recall, _ = als.recall_and_ndcg(liked(train, test))
     recall = json.loads(output[output.index("{") :])["scores"]["model"]["recall"]
     report("ALS fit, 128 factors and 15 iterations", als.seconds, "s")
     report("whole refit / ALS fit", steps["refit"].seconds / als.seconds, "x", at_most=1, aim=0.5)

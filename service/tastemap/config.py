@@ -16,6 +16,7 @@ class Config(BaseSettings):
     api_key: str | None = Field(None, repr=False)
     read_key: str | None = Field(None, repr=False)
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    public_attributes: Annotated[tuple[str, ...], NoDecode] = ()
     retrain_cron: str = "0 * * * *"
     timezone: ZoneInfo = ZoneInfo("UTC")
     keep_models: int = Field(5, ge=1)
@@ -31,6 +32,13 @@ class Config(BaseSettings):
         if isinstance(origins, str):
             return [origin.rstrip("/") for origin in origins.replace(",", " ").split()]
         return origins
+
+    @field_validator("public_attributes", mode="before")
+    @classmethod
+    def _split_names(cls, names: object) -> object:
+        if isinstance(names, str):
+            return [name.strip() for name in names.split(",") if name.strip()]
+        return names
 
     @field_validator("log_level", mode="before")
     @classmethod
@@ -49,7 +57,7 @@ class Config(BaseSettings):
 
     def environment(self) -> dict[str, str]:
         """The variables that give a child process this same configuration."""
-        values = dict(self) | {"cors_origins": ",".join(self.cors_origins)}
+        values = {name: ",".join(v) if isinstance(v, tuple) else v for name, v in self}
         return {f"TASTEMAP_{name.upper()}": str(value or "") for name, value in values.items()}
 
 

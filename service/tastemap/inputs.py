@@ -1,5 +1,6 @@
 """What an id, a rating's value and an item may be, whether they come over HTTP or in a file."""
 
+import re
 from typing import Annotated
 
 from pydantic import (
@@ -49,6 +50,22 @@ def _id_schema(*_: object) -> core_schema.CoreSchema:
     )
 
 
+def parse_scale(text: str) -> tuple[float, float] | None:
+    """The ends of a scale declared as `LOW..HIGH`; None for `auto` and `amounts`."""
+    if text in ("auto", "amounts"):
+        return None
+    number = r"(-?\d{1,9}(?:\.\d{1,9})?)"
+    if (ends := re.fullmatch(rf"{number}\.\.{number}", text)) and float(ends[1]) < float(ends[2]):
+        return float(ends[1]), float(ends[2])
+    raise ValueError("a scale is auto, amounts, or a range of ratings such as 1..5 or -10..10")
+
+
+def _checked_scale(text: str) -> str:
+    parse_scale(text)
+    return text
+
+
+DeclaredScale = Annotated[str, AfterValidator(_checked_scale)]
 NO_NUL = AfterValidator(_without_nul)
 Id = Annotated[
     str,
@@ -78,7 +95,9 @@ Scalar = (
 Attributes = Annotated[
     dict[
         Label,
-        Scalar | Annotated[list[Scalar], Field(max_length=limits.VALUES_PER_ATTRIBUTE)] | None,
+        Scalar
+        | Annotated[list[Scalar], Field(max_length=limits.VALUES_PER_ATTRIBUTE, fail_fast=True)]
+        | None,
     ],
     Field(max_length=limits.ATTRIBUTES_PER_ITEM),
 ]

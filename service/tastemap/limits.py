@@ -12,8 +12,14 @@ ATTRIBUTES_PER_ITEM = 200
 VALUES_PER_ATTRIBUTE = 500
 RATING_MAGNITUDE = 1e9  # squares still fit a float32
 CLOCK_SKEW = timedelta(days=2)  # a local time sent as UTC is still let in
+EASTMOST_ZONE = timedelta(hours=14)  # how far ahead of UTC a local time can be
 
+HEAD_BYTES = 2**20  # a request's URL and headers
 BODY_BYTES = 16 * 2**20
+BODY_VALUES = 2_500_000  # in JSON, counted by commas and opening brackets
+PUBLIC_BODY_VALUES = 500_000  # a full batch of events has 350,000
+OBJECT_FIELDS = 1_000
+UNKNOWN_PARAMETERS = 50
 BATCH_ROWS = 50_000
 LIST_LENGTH = 10_000
 LIST_OFFSET = 1_000_000
@@ -24,7 +30,9 @@ CLUSTERS = 10_000
 VARIANTS = 10  # each one's model is held in memory
 CONVERSION_VALUE = 1e12
 
-PUBLIC_PLACEMENTS = 200  # past this, only the API key can name a new one
+FEWEST_PEOPLE = 3  # behind anything that the read key is shown
+PUBLIC_PLACEMENTS = 1_000  # the busiest that only the read key has named are reported by name
+PUBLIC_ORDERS_PER_CLICK = 100
 PUBLIC_POSITIONS = 500  # how far down a list the read key can track
 
 UNPACKED_BYTES = 50 * 2**30  # per archive; MovieLens 32M unpacks to under 1 GiB

@@ -127,6 +127,10 @@ class RatingSource(Protocol):
     @property
     def item_ids(self) -> Sequence[str]: ...
 
+    @property
+    def local_times(self) -> bool:
+        """Whether times came with no zone, and so may be hours later than what they stand for."""
+
     def __len__(self) -> int: ...
 
     def batches(self) -> Iterator[Ratings]: ...

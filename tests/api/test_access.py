@@ -96,3 +96,16 @@ def test_metrics_count_by_route_and_never_name_a_user(unchanging):
     assert 'route="/v1/users/{user_id}/ratings",status="200"' in text
     assert "tastemap_model_id 1.0" in text
     assert "u17" not in text
+
+
+def test_with_no_key_what_a_proxy_passed_on_is_refused(site):
+    for name in ("x-forwarded-for", "forwarded", "via", "x-real-ip", "cf-connecting-ip"):
+        refusal = site.get("/v1/users/u0/ratings", headers={name: "anything"})
+        assert refusal.status_code == 403 and "TASTEMAP_API_KEY" in refusal.text
+
+
+def test_a_405_names_every_method_of_the_path(unchanging):
+    for path, operations in unchanging.read("/openapi.json")["paths"].items():
+        refusal = unchanging.put(path.format_map(Ones()))
+        allowed = set(refusal.headers["allow"].lower().split(", ")) - {"head"}
+        assert (refusal.status_code, allowed) == (405, operations.keys()), path

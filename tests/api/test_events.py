@@ -8,7 +8,16 @@ import pytest
 
 from tastemap.store.events import Event, record_events
 from tastemap.store.tracking import Viewer
-from tests.support.clicks import READ_KEY, click, conversion, counts, ids, send, show
+from tests.support.clicks import (
+    READ_KEY,
+    click,
+    conversion,
+    counts,
+    ids,
+    roll_up_everything,
+    send,
+    show,
+)
 from tests.support.site import open_site
 from tests.support.tastes import planted_items
 
@@ -114,3 +123,40 @@ def test_the_read_key_reports_events_but_cannot_name_a_user(database_url):
         assert site.post("/v1/events", json=[click(shown)], headers=READ_KEY).is_success
         assert site.post("/v1/events", json=[purchase(shown)], headers=READ_KEY).status_code == 403
         assert counts(site) == {"home": (10, 1, 0, 0)}
+
+
+@pytest.mark.parametrize("kind", [conversion, purchase])
+def test_every_distinct_order_after_one_click_adds_its_value_once(shop, kind):
+    shown = show(shop)
+    first, second, third = (kind(shown, value=v, event_id=f"order-{v}") for v in (10, 500, 7))
+    send(shop, click(shown), first)
+    assert send(shop, second)["conversions"] == 1
+    assert counts(shop) == {"home": (10, 1, 1, 510)}
+    assert send(shop, first, third, third, second, kind(shown, value=99))["conversions"] == 1
+    assert send(shop, conversion(shown, value=10, event_id="order-10"))["conversions"] == 0
+    assert counts(shop) == {"home": (10, 1, 1, 517)}
+    roll_up_everything(shop)
+    assert counts(shop) == {"home": (10, 1, 1, 517)}
+
+
+def test_concurrent_retries_of_several_orders_add_each_value_once(shop):
+    lists = [show(shop), shop.read("/v1/popular", placement="home")]
+    events = [
+        conversion(shown, place, value=2**order, event_id=order)
+        for shown in lists
+        for place in range(3)
+        for order in range(4)
+    ]
+    batches = [random.Random(seed).sample(events, len(events)) for seed in range(12)]
+    with ThreadPoolExecutor(12) as pool:
+        assert sum(pool.map(lambda batch: send(shop, *batch)["conversions"], batches)) == 24
+    assert counts(shop) == {"home": (20, 6, 6, 6 * 15)}
+
+
+def test_the_read_key_cannot_store_endless_orders(keyed):
+    keyed.send_json("/v1/items", planted_items())
+    shown = show(keyed)
+    orders = [conversion(shown, value=1, event_id=n) for n in range(101)]
+    assert keyed.post("/v1/events", json=orders[:100], headers=READ_KEY).is_success
+    assert keyed.post("/v1/events", json=orders[100:], headers=READ_KEY).status_code == 403
+    assert counts(keyed) == {"home": (10, 1, 1, 100)}

@@ -78,9 +78,9 @@ def test_a_model_in_a_running_experiment_is_never_pruned(planted):
     experiment = start_experiment(planted, {}, {"model_id": 1})
     planted.train(dimensions=4)
     planted.train(dimensions=5)
-    assert kept_models(planted) == [3, 1]
+    assert kept_models(planted) == [3, 2, 1]  # model 2 was the last to serve
     assert planted.send_json(f"{experiment}/stop", None)["state"] == "stopped"
-    assert kept_models(planted) == [3]
+    assert kept_models(planted) == [3, 2]
     assert by_variant(planted).keys() == {None}
 
 
@@ -149,3 +149,22 @@ def test_a_default_of_neighbours_never_reaches_the_read_key(database_url):
         site.send_json("/v1/defaults", {"method": "neighbours"}, "PATCH")
         assert site.send_json("/v1/recommendations", visitor) != before
         assert site.post("/v1/recommendations", json=visitor, headers=READ_KEY).json() == before
+
+
+def test_promoting_a_variant_undoes_what_promoting_another_did(planted):
+    planted.train(dimensions=4)
+    planted.send_json("/v1/defaults", {"diversity": 0.2}, "PATCH")
+    before = planted.read(PERSONAL), planted.read("/v1/defaults")
+    other = {"model_id": 1, "diversity": 1, "rerank": False}
+    experiment = start_experiment(planted, {}, other, {"method": "neighbours"})
+
+    def promote(name):
+        planted.send_json(f"{experiment}/promote", {"variant": name})
+        active = planted.read("/v1/models/active")
+        return active["model_id"], active["pinned"], *planted.read("/v1/defaults").values()
+
+    assert promote("b") == (1, True, "auto", 1, False)
+    assert promote("c") == (2, False, "neighbours", 0.2, True)
+    promote("b")
+    assert promote("a") == (2, False, "auto", 0.2, True)
+    assert (planted.read(PERSONAL), planted.read("/v1/defaults")) == before

@@ -127,3 +127,17 @@ def test_an_erased_user_is_in_no_table_and_no_answer_and_may_start_afresh(plante
     planted.rate("private-person", {"comedy-01": 5})
     assert stored(planted, "private-person") == {"comedy-01": 5}
     assert "private-person" not in everyone("taste")
+
+
+@pytest.mark.parametrize(
+    "spelling", ["20240325", 20240325, "20240325000000", 1711324800, "1711324800000", "2024-03-25"]
+)
+def test_a_time_is_read_as_in_a_file(site, spelling):
+    site.send_json("/v1/ratings", [row(5) | {"rated_at": spelling}])
+    assert site.read("/v1/users/u/ratings")["items"][0]["rated_at"] == "2024-03-25T00:00:00Z"
+
+
+@pytest.mark.parametrize("number", ["2024", 202403, "25032024", 45376.6, 0, "20241399", 10**19])
+def test_a_number_that_is_no_time_is_refused(unchanging, number):
+    refusal = unchanging.post("/v1/ratings", json=[row(5) | {"rated_at": number}])
+    assert refusal.status_code == 422 and "rated_at" in refusal.text

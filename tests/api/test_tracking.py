@@ -165,7 +165,6 @@ def test_a_visitor_is_not_the_user_with_the_same_id(planted):
 
 
 def test_what_the_read_key_can_store_is_bounded(database_url, monkeypatch):
-    monkeypatch.setattr(limits, "PUBLIC_PLACEMENTS", 2)
     monkeypatch.setattr("tastemap.api.tracking.HOUR_SECONDS", 10**12)
     settings = {"api_key": "secret", "read_key": "public", "public_lists_per_hour": 3}
     with open_site(database_url, **settings) as site:
@@ -174,7 +173,7 @@ def test_what_the_read_key_can_store_is_bounded(database_url, monkeypatch):
         def public(query):
             return site.get(f"/v1/popular?{query}", headers=READ_KEY)
 
-        assert [public(f"placement={name}").status_code for name in "abc"] == [200, 200, 403]
+        assert all(public(f"placement={name}").json()["list_id"] for name in "ab")
         assert public("placement=a&limit=501").status_code == 403
         show(site, placement="c")
         assert public("placement=c").json()["list_id"]
@@ -182,3 +181,16 @@ def test_what_the_read_key_can_store_is_bounded(database_url, monkeypatch):
         assert past_allowance["list_id"] is None and len(past_allowance["items"]) == 10
         assert show(site)["list_id"]
         assert len(stored_rows(site)["lists"]) == 5
+
+
+def test_junk_placements_lock_out_no_real_one_and_do_not_pile_up(keyed, monkeypatch):
+    monkeypatch.setattr(limits, "PUBLIC_PLACEMENTS", 2)
+    keyed.send_json("/v1/items", planted_items())
+    for name in [*(f"junk-{n}" for n in range(250)), "home", "home", "basket"]:
+        assert keyed.get(f"/v1/popular?placement={name}", headers=READ_KEY).json()["list_id"]
+    show(keyed, placement="email")
+    impressions = {"(other)": 2500, "basket": 10, "email": 10, "home": 20}
+    assert {name: row[0] for name, row in counts(keyed).items()} == impressions
+    assert counts(keyed, placement="junk-7") == {"junk-7": (10, 0, 0, 0)}
+    roll_up_everything(keyed)
+    assert {name: row[0] for name, row in counts(keyed).items()} == impressions

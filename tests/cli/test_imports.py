@@ -1,3 +1,4 @@
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -119,3 +120,54 @@ def test_ratings_and_items_move_from_sqlite_to_either_database_exactly(
     for kind in ("items", "ratings"):
         run("import", kind, f"{kind}.{suffix}")
     assert [site.read(path) for path in paths] == before
+
+
+def hours_ahead(hours, zone=""):
+    return f"{datetime.now(UTC) + timedelta(hours=hours):%Y-%m-%dT%H:%M:%S}{zone}"
+
+
+@pytest.mark.parametrize("zone", ["", "Z"])
+def test_rows_dated_ahead_beat_no_later_rating_removal_or_erasure(run, site, zone):
+    users = ("changer", "dater", "remover", "leaver", "backdater")
+    rows = [f"{user},{item},1,{hours_ahead(9, zone)}\n" for user in users for item in "xy"]
+    path = write("r.csv", "user,item,rating,time\n" + "".join(rows))
+    run("import", "ratings", path)
+    assert (
+        site.rate("changer", {"x": 4})["changed"] == site.rate("changer", {"x": 5})["changed"] == 1
+    )
+    for user, time in [("dater", hours_ahead(0)), ("backdater", hours_ahead(-24))]:
+        site.send_json(
+            "/v1/ratings", [{"user_id": user, "item_id": "x", "rating": 5, "rated_at": time}]
+        )
+    for gone in ("remover/ratings/x", "leaver/ratings/x", "leaver", "leaver"):
+        assert site.delete(f"/v1/users/{gone}").status_code == 204
+
+    assert "0 new or changed, with 0 new users" in run("import", "ratings", path)
+    changed = {"x": 5, "y": 1}
+    assert [stored(site, user) for user in users] == [
+        changed,
+        changed,
+        {"y": 1},
+        {},
+        {"x": 1, "y": 1},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("hours", "zone", "lands"), [(9, "", False), (15, "", True), (1, "Z", True)]
+)
+def test_only_a_row_surely_after_an_erasure_or_removal_lands(run, site, hours, zone, lands):
+    for user in ("leaver", "remover"):
+        site.rate(user, {"x": 1})
+    site.delete("/v1/users/leaver")
+    site.delete("/v1/users/remover/ratings/x")
+    rows = [f"{user},x,5,{hours_ahead(hours, zone)}\n" for user in ("leaver", "remover")]
+    run("import", "ratings", write("r.csv", "user,item,rating,time\n" + "".join(rows)))
+    assert stored(site, "leaver") == stored(site, "remover") == ({"x": 5} if lands else {})
+
+
+def test_an_undated_correction_holds_after_a_dated_row_with_no_value(run, site):
+    site.rate("a", {"x": None})
+    for value in (4, 2):
+        run("import", "ratings", write("r.csv", f"user,item,rating\na,x,{value}\n"))
+        assert stored(site, "a") == {"x": value}

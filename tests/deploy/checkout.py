@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def require(program):
-    if not (path := shutil.which(program)):
+    if not (path := shutil.which(program) or shutil.which(program, path="/usr/sbin")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return path
 

@@ -151,3 +151,34 @@ def test_sigterm_lets_requests_in_flight_finish(postgres_url, worker_count):
         assert "Traceback" not in old.process.output()
         new = later.enter_context(serving(postgres_url, "--no-scheduler", port=old.base_url.port))
         assert new.get("/v1/users/held/ratings").json()["total"] == 2
+
+
+def test_a_worker_that_dies_while_the_database_is_down_is_logged_and_ends_nothing(own_postgres):
+    def kill_one_and_wait(deaths):
+        next(iter(workers(server))).kill()
+        eventually(lambda: server.process.output().count("a worker died") == deaths)
+        waits = server.process.output().count("a new worker is waiting")
+        eventually(lambda: server.process.output().count("a new worker is waiting") > waits)
+
+    with serving(own_postgres.planted_url, "--no-scheduler", worker_count=2) as server:
+        own_postgres.stop()
+        kill_one_and_wait(1)
+        assert served_model(server) == 1
+        own_postgres.start()
+        eventually(lambda: models_loaded(server) == 3)
+
+        own_postgres.stop()
+        kill_one_and_wait(2)
+        server.process.terminate()
+        eventually(lambda: server.process.poll() is not None)
+
+
+def test_a_fit_that_a_clean_stop_cuts_short_is_not_called_killed(either_url):
+    last = "SELECT stage, error FROM trainings ORDER BY training_id DESC LIMIT 1"
+    hold = spinning if either_url.startswith("sqlite") else stalling
+    with hold(either_url, "INSERT ON user_vectors"), serving(either_url) as server:
+        request_fit(server)
+        eventually(lambda: query(either_url, last) == [("Publishing", None)])
+        server.process.terminate()
+        eventually(lambda: server.process.poll() is not None)
+        assert query(either_url, last)[0].error == "The fit was stopped before it finished."

@@ -109,6 +109,16 @@ def test_a_failed_download_leaves_nothing_in_the_cache(server, tmp_path, fault):
     assert list((tmp_path / "tastemap").iterdir()) == []
 
 
+@pytest.mark.parametrize("setting", [("SSL_CERT_FILE", "no-such.pem"), ("SSL_CERT_FILE", __file__)])
+def test_a_download_that_cannot_start_says_how_to_pass_a_zip(server, monkeypatch, setting):
+    monkeypatch.setenv(*setting)
+    with (
+        pytest.raises(UnavailableError, match=r"tastemap import movielens ml-100k\.zip"),
+        open_movielens("100k", base_url=server.url),
+    ):
+        pass
+
+
 @pytest.mark.parametrize(("name", "message"), [("2m", "one of 100k"), (".", "u.data with u.item")])
 def test_anything_else_is_refused(tmp_path, name, message):
     with pytest.raises(InputError, match=message), open_movielens(str(tmp_path / name)):

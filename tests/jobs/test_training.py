@@ -54,6 +54,7 @@ def test_a_rollback_outlasts_the_next_scheduled_fit_and_is_never_pruned(site):
     assert [(m["model_id"], m["active"]) for m in site.read("/v1/models")["models"]] == [
         (4, False),
         (3, False),
+        (2, False),
         (1, True),
     ]
 
@@ -119,3 +120,33 @@ def test_a_model_in_an_unknown_format_is_refused_and_a_new_fit_replaces_it(plant
     with pytest.raises(ConflictError, match="format 99"):
         Live(planted.database).refresh()
     assert planted.train()["active"]
+
+
+def test_after_a_release_the_schedule_moves_on_and_the_way_back_stays(site):
+    site.config = site.config.model_copy(update={"keep_models": 1})
+    site.rate("u", {"a": 5, "b": 4})
+    site.train()
+    site.send_json("/v1/models/1/activate", None)
+    site.rate("u", {"c": 5})
+    assert [model and model["active"] for model in run_hours(site, 1, 2)] == [False, None]
+    site.send_json("/v1/models/release", None)
+    assert "is pinned" not in site.get("/v1/models").text
+    assert [model and model["active"] for model in run_hours(site, 3, 4)] == [True, None]
+    assert [model["model_id"] for model in site.read("/v1/models")["models"]] == [3, 1]
+
+
+def test_a_tick_that_no_scheduler_saw_is_made_up(site):
+    site.rate("u", {"a": 5, "b": 4})
+    run_hours(site, 0)
+    site.rate("u", {"c": 5})
+    Scheduler(site.database, site.config, later := START + timedelta(hours=9)).queue_due_fits(later)
+    assert training.train(site.database, site.config)["ratings"] == 3
+
+
+def test_a_scheduled_fit_whose_rmse_collapses_is_held_back(planted):
+    rows = planted_ratings(100, seed=1)
+    in_percent = [r | {"user_id": f"x{r['user_id']}", "rating": 20 * r["rating"]} for r in rows]
+    planted.send_json("/v1/ratings", in_percent)
+    [model] = run_hours(planted, 1)
+    assert "RMSE" in model["held_back"]
+    assert planted.read("/v1/models/active")["model_id"] == 1

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -46,9 +48,9 @@ def test_any_handful_of_ratings_gives_a_usable_model(rows, recipe, size):
     asked = Settings(recipe, dimensions=size, clusters=size, probes=size)
     model = fit_model(ratings, asked)
     assert model.is_finite()
-    assert model.settings == asked
+    assert replace(model.settings, scale=None) == asked
     assert 1 <= model.probes <= len(model.centroids)
-    lowest, highest = model.scale or (1, 1)
+    lowest, highest = (model.scale.low, model.scale.high) if model.predicts_ratings else (1, 1)
     for _, own in ratings.histories():
         assert np.isfinite(model.item_scores(own)).all()
         predicted = model.predict(own, np.arange(-1, 8))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tastemap.learning.metrics import co_liking, is_relevant, ndcg, recall, rmse
+from tastemap.learning.metrics import co_liking, ndcg, recall, rmse
 from tests.learning.tastes import make_ratings
 
 
@@ -26,12 +26,6 @@ def test_nothing_relevant_or_nothing_listed_scores_zero():
 
 def test_rmse_is_the_root_of_the_mean_squared_error():
     assert rmse(np.array([1.0, 8.0]), np.array([2.0, 1.0])) == 5
-
-
-def test_low_ratings_are_not_relevant():
-    train = make_ratings(1, np.arange(5), [1, 2, 3, 4, 5])
-    test = make_ratings(1, np.arange(5, 9), [2, 3, 5, np.nan])
-    assert is_relevant(train, test).tolist() == [False, True, True, True]
 
 
 def test_co_liking_is_the_mean_cosine_between_sets_of_fans():

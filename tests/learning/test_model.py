@@ -115,10 +115,11 @@ def test_predictions_stay_within_the_scale_whatever_is_posted(model):
 def test_a_model_survives_being_stored_as_plain_arrays(model):
     arrays = model.to_arrays()
     assert {array.dtype.kind for array in arrays.values()} <= set("fiu")
-    settings = Settings(**json.loads(json.dumps(dataclasses.asdict(model.settings))))
+    settings = Settings.from_json(json.loads(json.dumps(dataclasses.asdict(model.settings))))
     loaded = Model.from_arrays(settings, arrays)
     assert_same_model(loaded, model)
-    assert (loaded.settings, loaded.scale, loaded.probes) == (model.settings, (1, 5), model.probes)
+    assert (loaded.settings, loaded.probes) == (model.settings, model.probes)
+    assert (loaded.scale.low, loaded.scale.high) == (1, 5)
 
 
 def test_a_number_that_is_not_finite_is_noticed(model):

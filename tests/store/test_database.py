@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -7,13 +9,15 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import text
+from sqlalchemy import inspect, text
 
 from tastemap.errors import ConflictError, InputError, UnavailableError
 from tastemap.jobs.posted import PostedRatings
 from tastemap.store import schema
 from tastemap.store.database import MIGRATIONS, Database, open_database
 from tastemap.store.rating_writes import write_ratings
+from tests.deploy.checkout import ROOT
+from tests.support.processes import environment
 
 
 def execute(database, statement):
@@ -82,3 +86,21 @@ def test_a_file_that_is_no_database_is_reported_and_kept(tmp_path):
     with pytest.raises(UnavailableError, match="not a database"):
         open_database(f"sqlite:///{path}")
     assert path.read_text() == "shopping list " * 100
+
+
+@pytest.mark.parametrize("revision", ["0002", schema.REVISION, "a1b2c3", None])
+def test_another_programs_alembic_history_is_left_alone(database_url, revision):
+    with closing(Database(database_url)) as database:
+        execute(database, "CREATE TABLE alembic_version (version_num text)")
+        if revision:
+            execute(database, f"INSERT INTO alembic_version VALUES ('{revision}')")
+        with pytest.raises(ConflictError, match="CREATE SCHEMA"):
+            database.prepare(upgrade=True)
+        alembic = [sys.executable, "-m", "alembic", "upgrade", "head"]
+        done = subprocess.run(alembic, cwd=ROOT, env=environment(database_url), capture_output=True)
+        assert b"nothing was changed" in done.stderr
+        with database.read() as connection:
+            assert inspect(connection).get_table_names() == ["alembic_version"]
+            assert connection.scalar(text("SELECT version_num FROM alembic_version")) == revision
+            if database.engine.name == "sqlite":
+                assert connection.scalar(text("PRAGMA journal_mode")) == "delete"

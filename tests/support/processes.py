@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
+from tests.support.client import Client
 from tests.support.postgres import free_port
 
 COMMAND = [sys.executable, "-m", "tastemap"]
@@ -67,7 +68,7 @@ def serving(database_url, *arguments, port=None, **settings):
     key = {"authorization": f"Bearer {settings['api_key']}"} if "api_key" in settings else {}
     with (
         running(command, environment(database_url, **settings)) as process,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=key, timeout=120) as client,
+        Client(base_url=f"http://127.0.0.1:{port}", headers=key, timeout=120) as client,
     ):
         client.process = process
         wait_until_ready(client, process)

@@ -4,36 +4,18 @@ import socket
 import threading
 from contextlib import contextmanager
 
-import httpx
 import uvicorn
 
 from tastemap.config import Config
 from tastemap.jobs.training import train
 from tastemap.server import application
 from tastemap.store.database import open_database
+from tests.support.client import Client
 from tests.support.processes import eventually
 
 
-class Site(httpx.Client):
-    """An HTTP client with the API key, plus the site's `config` and `database`."""
-
-    def send_json(self, path, document, method="POST"):
-        response = self.request(method, path, json=document)
-        assert response.is_success, response.text
-        return response.json()
-
-    def read(self, path, **parameters):
-        response = self.get(path, params=parameters or None)
-        assert response.status_code == 200, response.text
-        return response.json()
-
-    def ids(self, path, **parameters):
-        return [item["item_id"] for item in self.read(path, **parameters)["items"]]
-
-    def rate(self, user_id, ratings):
-        """`ratings` maps item ids to values; None is "watched"."""
-        rows = [{"user_id": user_id, "item_id": id_, "rating": v} for id_, v in ratings.items()]
-        return self.send_json("/v1/ratings", rows)
+class Site(Client):
+    """With the API key, plus the site's `config` and `database`."""
 
     def train(self, **options):
         model = train(self.database, self.config, options)

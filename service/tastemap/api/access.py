@@ -7,6 +7,7 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from fastapi import Request
+from starlette.types import Scope
 
 from tastemap.config import Config
 from tastemap.errors import ForbiddenError, UnauthorizedError
@@ -16,6 +17,11 @@ HOW_TO_SET_A_KEY = (
     "TASTEMAP_API_KEY set to a long random text, such as the output of `openssl rand -hex 32`."
 )
 
+_PROXY_HEADERS = frozenset(
+    b"forwarded via x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-proto "
+    b"x-forwarded-prefix x-forwarded-server x-real-ip x-client-ip true-client-ip cf-connecting-ip "
+    b"cf-ray cdn-loop fastly-client-ip x-amzn-trace-id x-envoy-expected-rq-timeout-ms".split()
+)
 _OPEN = re.compile(r"(GET|HEAD) /(|docs|openapi\.json|healthz|readyz|static/.*)")
 _FOR_READ_KEY = re.compile(
     r"(GET|HEAD) /v1/(items(/[^/]+(/similar)?)?|popular|trending|clusters(/[^/]+)?)"
@@ -31,18 +37,17 @@ class Access:
         self._read_key = (config.read_key or "").encode()
         self._origins = {origin.encode() for origin in config.cors_origins}
 
-    def admit(self, method: str, path: str, headers: Headers) -> bool:
+    def admit(self, scope: Scope, headers: Headers) -> bool:
         """Whether the caller has the API key's rights. Raises if it may not ask at all."""
-        # Checking the Host header stops a web page whose name was rebound to this machine.
-        if not self._api_key and not _names_loopback(headers.get(b"host", b"")):
-            raise ForbiddenError(HOW_TO_SET_A_KEY)
+        if not self._api_key:
+            _require_this_machine(scope, headers)
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         key = key.strip() if scheme.lower() == b"bearer" else b""
         trusted = not self._api_key or hmac.compare_digest(key, self._api_key)
         foreign = self._from_another_site(headers)
         if trusted and not foreign:
             return True
-        route = f"{method} {path}"
+        route = f"{scope['method']} {scope['path']}"
         if _OPEN.fullmatch(route):
             return False
         if foreign:
@@ -59,7 +64,20 @@ class Access:
             return False
         if site:  # the browser's own verdict, which also covers images and links with no Origin
             return site not in (b"same-origin", b"none")
-        return origin is not None and origin.partition(b"://")[2] != headers.get(b"host")
+        own_hosts = headers.get(b"host"), headers.get(b"x-forwarded-host")
+        return origin is not None and origin.partition(b"://")[2] not in own_hosts
+
+
+def _require_this_machine(scope: Scope, headers: Headers) -> None:
+    # Checking the Host header stops a web page whose name was rebound to this machine.
+    if not _names_loopback(headers.get(b"host", b"")):
+        raise ForbiddenError(HOW_TO_SET_A_KEY)
+    # Out of the box, nginx adds no header and rewrites Host. Only its HTTP/1.0 gives it away.
+    sign = "HTTP/1.0" if scope["http_version"] == "1.0" else None
+    if named := _PROXY_HEADERS.intersection(headers):
+        sign = f"the header {min(named).decode()}"
+    if sign:
+        raise ForbiddenError(f"This came through a proxy, to judge by {sign}. {HOW_TO_SET_A_KEY}")
 
 
 def has_api_key(request: Request) -> bool:

@@ -13,7 +13,7 @@ from tastemap.api.access import require_api_key
 from tastemap.api.parameters import FilterOptions, ListOptions
 from tastemap.api.service import service_of
 from tastemap.api.treatment import Rank, Treatment, treatment_for
-from tastemap.errors import UnavailableError
+from tastemap.errors import ForbiddenError, UnavailableError
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.describe import describe_list
 from tastemap.ranking.lists import ListQuery
@@ -52,6 +52,12 @@ async def query_for(
     request: Request, recommender: Recommender, options: FilterOptions
 ) -> ListQuery:
     """The query that `options` make, leaving out what the viewer in `user_id` has seen."""
+    for name in options.attributes:
+        if not recommender.shows_attribute(name):
+            raise ForbiddenError(
+                f"The read key may not use the attribute {name!r}. If anyone may know it, "
+                "add it to TASTEMAP_PUBLIC_ATTRIBUTES."
+            )
     if options.user_id is None:
         return options.query
     require_api_key(request, "`user_id`")
@@ -70,14 +76,16 @@ async def list_answer(
 ) -> Response:
     """A personal list brings its `treatment`, through which the defaults and the reranker act."""
     service = service_of(request)
-    recommender = await service.recommender()
+    recommender = await service.recommender(request)
     query = await query_for(request, recommender, options)
     if treatment and (diversity := treatment.setting(options, "diversity")) != query.diversity:
         query = query._replace(diversity=diversity)
     run: Runner = run_in_threadpool
     if effort == "every rating":
         run = service.scanning
-    elif effort == "light" and _is_quick(recommender.catalogue, query, personal=bool(treatment)):
+    elif effort == "heavy" or query.offset + query.limit > QUICK_DEPTH:
+        run = service.long_lists
+    elif _is_quick(recommender.catalogue, query, personal=bool(treatment)):
         run = _at_once
 
     if options.placement is None:
@@ -91,14 +99,12 @@ async def list_answer(
 
     learns = treatment is not None and effort != "every rating"
     treatment = treatment or treatment_for(service.live.policy, options)
-    tracked, last_position = False, query.offset + query.limit
-    with suppress(UnavailableError):  # a list from memory is still worth showing
-        tracked = await service.tracker.admit(request, options.placement, last_position)
+    tracked = service.tracker.admit(request, query.offset + query.limit)
     shown = await run(lambda: treatment.show(options, rank, recommender, query, learns=learns))
     if tracked:
-        with suppress(UnavailableError):
+        with suppress(UnavailableError):  # a list from memory is still worth showing
             shown.document["list_id"] = await service.tracker.record(
-                options.placement, query.offset, treatment, shown
+                request, options.placement, query.offset, treatment, shown
             )
     return json_answer(shown.document)
 
@@ -106,7 +112,7 @@ async def list_answer(
 async def remembered_list_answer(request: Request, options: ListOptions, rank: Rank) -> Response:
     """For a list that only the model and catalogue decide: kept until either of them changes."""
     service = service_of(request)
-    recommender = service.live.recommender
+    recommender = service.in_memory(request)
     if options.placement or options.user_id or not recommender.fitted:
         return await list_answer(request, options, rank)
     remembered = service.answers.setdefault(recommender, {})
@@ -124,7 +130,7 @@ async def remembered_list_answer(request: Request, options: ListOptions, rank: R
 def _is_quick(catalogue: Catalogue, query: ListQuery, *, personal: bool) -> bool:
     if len(catalogue) > QUICK_CATALOGUE and (personal or any(query.filters)):
         return False
-    return query.offset + query.limit <= QUICK_DEPTH and catalogue.has_ready(query.filters)
+    return catalogue.has_ready(query.filters)
 
 
 async def _at_once(work: Callable[[], Result]) -> Result:

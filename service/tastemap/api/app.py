@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from tastemap import limits
-from tastemap.api import problems
+from tastemap.api import documentation, problems
 from tastemap.api.access import Access
 from tastemap.api.gate import Gate
 from tastemap.api.routes import (
@@ -27,7 +27,6 @@ from tastemap.api.routes import (
     users,
 )
 from tastemap.api.service import Service
-from tastemap.config import Config
 
 RESOURCES = (
     lists,
@@ -41,6 +40,7 @@ RESOURCES = (
     engagement,
     experiments,
     health,
+    documentation,
 )
 DESCRIPTION = """Ratings in; similar items, similar people and personal lists out.
 
@@ -48,15 +48,15 @@ Every list also filters by attribute, as `attr.NAME=value`. Errors are RFC 9457 
 """
 
 
-def create_app(config: Config, more_routers: Sequence[APIRouter] = ()) -> ASGIApp:
-    service = Service(config)
+def create_app(service: Service, more_routers: Sequence[APIRouter] = ()) -> ASGIApp:
+    config = service.config
     app = FastAPIOffline(
         title="Tastemap",
         version=version("tastemap"),
         description=DESCRIPTION,
+        docs_url=None,
         redoc_url=None,
-        static_url="/static/docs",
-        swagger_ui_parameters={"validatorUrl": None},  # or the page would call swagger.io
+        static_url=f"/{documentation.FILES}",
         lifespan=lambda _: service.running(),
         max_body_size=limits.BODY_BYTES,
         redirect_slashes=False,
@@ -66,7 +66,7 @@ def create_app(config: Config, more_routers: Sequence[APIRouter] = ()) -> ASGIAp
     app.state.service = service
     for router in [*(resource.router for resource in RESOURCES), *more_routers]:
         app.include_router(router)
-    _document_keys(app)
+    documentation.complete_document(app)
     hot_routes = [
         route
         for route in lists.router.routes
@@ -82,15 +82,3 @@ def create_app(config: Config, more_routers: Sequence[APIRouter] = ()) -> ASGIAp
         allow_headers=["authorization", "if-none-match"],
         expose_headers=["etag"],
     )
-
-
-def _document_keys(app: FastAPI) -> None:
-    """The gate checks keys before FastAPI sees a request, so FastAPI has to be told of them."""
-    generate = app.openapi
-
-    def with_keys() -> dict[str, object]:
-        document = generate()
-        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        return document | {"security": [{"key": []}]}
-
-    app.openapi = with_keys  # type: ignore[method-assign]

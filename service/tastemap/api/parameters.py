@@ -1,12 +1,21 @@
 """Ids in paths, and the query parameters of lists."""
 
 from difflib import get_close_matches
-from functools import cached_property, lru_cache
-from typing import Annotated, Any, Literal, Self, get_origin
+from functools import cache, cached_property, lru_cache
+from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import parse_qs, quote, unquote_to_bytes
 
 from fastapi import Path, Request
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    FailFast,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
 from starlette.convertors import Convertor, register_url_convertor
 
 from tastemap import limits
@@ -21,6 +30,9 @@ ATTRIBUTE_PREFIX = "attr."
 CACHED_QUERY_BYTES = 500
 
 _ID = TypeAdapter(Id)
+
+Value = TypeVar("Value")
+Many = Annotated[list[Value], Field(max_length=limits.FILTER_VALUES, fail_fast=True)]
 
 
 class IdConvertor(Convertor[str]):
@@ -59,7 +71,22 @@ def _split_commas(values: object) -> object:
 
 
 def _many(description: str) -> Any:
-    return Field([], max_length=limits.FILTER_VALUES, description=f"Repeatable. {description}")
+    return Field([], description=f"Repeatable. {description}")
+
+
+def _few_values(filters: object) -> object:
+    lists = filters.values() if isinstance(filters, dict) else ()
+    if sum(len(values) for values in lists if isinstance(values, list)) > limits.FILTER_VALUES:
+        raise ValueError(f"filters on attributes take at most {limits.FILTER_VALUES} values in all")
+    return filters
+
+
+AttributeValue = Annotated[str, StringConstraints(max_length=limits.ATTRIBUTE_CHARACTERS)]
+AttributeFilters = Annotated[
+    dict[Label, Annotated[list[AttributeValue], FailFast()]],
+    Field(max_length=limits.ATTRIBUTES_PER_ITEM),
+    BeforeValidator(_few_values),
+]
 
 
 class QueryOptions(BaseModel):
@@ -73,6 +100,11 @@ class QueryOptions(BaseModel):
         parse = _parse_cached if len(query) <= CACHED_QUERY_BYTES else _parse
         options: Self = parse(cls, query)
         return options
+
+    @cached_property
+    def given(self) -> set[str]:
+        """The parameters that were set. A null is as good as left out."""
+        return {name for name in self.model_fields_set if getattr(self, name) is not None}
 
     @classmethod
     def documented(cls) -> dict[str, Any]:
@@ -94,12 +126,14 @@ def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _parse(kind: type[QueryOptions], query: bytes) -> Any:
-    fields, given = kind.model_fields, dict[str, Any]()
+    fields, given, unknown = kind.model_fields, dict[str, Any](), 0
     for name, values in parse_qs(query.decode(errors="replace"), keep_blank_values=True).items():
         if name.startswith(ATTRIBUTE_PREFIX) and "attributes" in fields:
             given.setdefault("attributes", {})[name.removeprefix(ATTRIBUTE_PREFIX)] = values
         elif name in fields and name != "attributes":
-            given[name] = values if get_origin(fields[name].annotation) is list else values[-1]
+            given[name] = values if name in _repeatable(kind) else values[-1]
+        elif (unknown := unknown + 1) > limits.UNKNOWN_PARAMETERS:
+            raise InputError(f"query: over {limits.UNKNOWN_PARAMETERS} unknown parameters.")
         elif meant := get_close_matches(name[:50], list(fields.keys() - {name}), 1, cutoff=0.8):
             # A misspelt filter must not pass for no filter; a cache-buster may pass.
             raise InputError(f"query.{name}: no such parameter. Did you mean {meant[0]}?")
@@ -108,6 +142,12 @@ def _parse(kind: type[QueryOptions], query: bytes) -> Any:
     except ValidationError as error:
         faults = [fault | {"loc": ("query", *fault["loc"])} for fault in error.errors()]
         raise InputError(describe_faults(faults)) from None
+
+
+@cache
+def _repeatable(kind: type[QueryOptions]) -> set[str]:
+    parameters = kind.documented()["parameters"]
+    return {each["name"] for each in parameters if each["schema"].get("type") == "array"}
 
 
 _parse_cached = lru_cache(1024)(_parse)
@@ -119,14 +159,12 @@ class PageOptions(QueryOptions):
 
 
 class FilterOptions(PageOptions):
-    genre: list[Label] = _many("Items with any of these genres")
+    genre: Many[Label] = _many("Items with any of these genres")
     min_year: Year | None = None
     max_year: Year | None = None
-    attributes: dict[Label, list[str]] = Field(
-        {}, max_length=limits.ATTRIBUTES_PER_ITEM, description="As `attr.NAME=value` in a URL"
-    )
-    exclude: list[Id] = _many("Items to leave out")
-    candidate: list[Id] = _many("Rank only these items")
+    attributes: AttributeFilters = Field({}, description="As `attr.NAME=value` in a URL")
+    exclude: Many[Id] = _many("Items to leave out")
+    candidate: Many[Id] | None = Field(None, description="Repeatable. Rank only these items")
     user_id: Id | None = Field(None, description="Leave out what this user has seen")
 
     @cached_property
@@ -136,9 +174,11 @@ class FilterOptions(PageOptions):
             tuple((name, tuple(values)) for name, values in self.attributes.items()),
             self.min_year,
             self.max_year,
-            tuple(self.candidate) if "candidate" in self.model_fields_set else None,
+            None if self.candidate is None else tuple(self.candidate),
         )
-        own = {name: value for name, value in self if name in ListQuery._fields}
+        own = {
+            name: value for name, value in self if name in ListQuery._fields and value is not None
+        }
         return ListQuery(**own)._replace(filters=filters, exclude=tuple(self.exclude), rerank=None)
 
 
@@ -148,7 +188,7 @@ class SearchOptions(FilterOptions):
 
 
 class ListOptions(FilterOptions):
-    fields: Annotated[list[ItemField], BeforeValidator(_split_commas)] = _many("More of each item")
+    fields: Annotated[Many[ItemField], BeforeValidator(_split_commas)] = _many("More of each item")
     placement: Label | None = Field(None, description="Where it is shown. The list is then tracked")
     visitor_id: Id | None = Field(None, description="Who sees a tracked list, if not a user")
 
@@ -162,8 +202,12 @@ class TrendingOptions(ListOptions):
 
 
 class PersonalOptions(ListOptions):
-    method: Method = "auto"
-    rerank: bool = Field(True, description="Let what clicks have taught reorder a tracked list")
+    """Left out, `method`, `rerank` and `diversity` follow the viewer's variant or the defaults."""
+
+    method: Method | None = None
+    rerank: bool | None = Field(
+        None, description="Let what clicks have taught reorder a tracked list"
+    )
     explain: bool = Field(False, description="Add the ratings that count most for each item")
-    diversity: float = Field(0, ge=0, le=1, description="Spread the list over clusters")
+    diversity: float | None = Field(None, ge=0, le=1, description="Spread the list over clusters")
     seen: Seen = Field("exclude", description="What to do with items already rated")

@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
@@ -27,7 +28,7 @@ class Problem(BaseModel):
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     status: {
         "description": meaning,
-        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
     }
     for status, meaning in {"4XX": "Refused", "5XX": "The database is unavailable"}.items()
 }
@@ -61,7 +62,20 @@ def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
     return "; ".join(lines).encode(errors="replace").decode() + more
 
 
-async def answer_error(_: Request, error: Exception) -> Response:
+def _allowed_methods(request: Request) -> str:
+    """Starlette names only those of the first route with this path."""
+    routes = iter_route_contexts(request.app.routes)
+    path = request.scope["path"]
+    methods = {
+        method
+        for route in routes
+        if (pattern := getattr(route, "path_regex", None)) and pattern.match(path)
+        for method in getattr(route, "methods", None) or ["GET"]
+    }
+    return ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
+
+
+async def answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, TastemapError):
         return problem(error.status, str(error))
     if isinstance(error, RequestValidationError):
@@ -69,6 +83,8 @@ async def answer_error(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         if isinstance(error.__cause__, RecursionError):
             return problem(422, "The body is nested too deeply.")
+        if error.status_code == 405:
+            return problem(405, error.detail, {"allow": _allowed_methods(request)})
         return (
             too_large()
             if error.status_code == 413

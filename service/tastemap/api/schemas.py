@@ -140,6 +140,8 @@ class ModelSummary(BaseModel):
         users=943,
         items=1682,
         ratings=100_000,
+        scale="Values are read as ratings from 1 to 5: one below 2.6 counts against its item, "
+        "and one above that for it.",
         settings={"recipe": "auto"},
     )
 
@@ -157,6 +159,7 @@ class ModelSummary(BaseModel):
     users: int
     items: int
     ratings: int
+    scale: str | None = Field(description="How the values were read")
     settings: dict[str, Any]
 
 

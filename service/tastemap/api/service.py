@@ -8,9 +8,10 @@ from contextlib import asynccontextmanager, suppress
 from typing import Annotated, TypeVar
 from weakref import WeakKeyDictionary
 
+from anyio import CapacityLimiter, Semaphore, move_on_after, to_thread
 from fastapi import Depends, Request
-from starlette.concurrency import run_in_threadpool
 
+from tastemap.api.access import has_api_key
 from tastemap.api.metrics import Metrics
 from tastemap.api.tracking import Tracker
 from tastemap.config import Config
@@ -25,7 +26,20 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 POLL_SECONDS = 0.2  # how soon a change made elsewhere shows here
-WRITE_PATIENCE_SECONDS = 30  # for SQLite's one writer, before a 503
+WRITE_PATIENCE_SECONDS = 30  # for a turn, and then for the database's locks, before a 503
+WRITERS = 24  # of the 40 threads for handlers: reads go on while these wait for a lock
+QUEUED_WRITES = 1_000
+SLOW_THREADS = 4
+
+
+class Lane:
+    """Threads of its own for one kind of slow work, so that it cannot crowd out the rest."""
+
+    def __init__(self, threads: int) -> None:
+        self._limiter = CapacityLimiter(threads)
+
+    async def __call__(self, work: Callable[[], Result]) -> Result:
+        return await to_thread.run_sync(work, limiter=self._limiter)
 
 
 class Service:
@@ -33,22 +47,48 @@ class Service:
         self.config = config
         self.database = Database(config.database_url, WRITE_PATIENCE_SECONDS)
         self.people = People(self.database)
-        self.live = Live(self.database, self.people.prepare)
+        public_attributes = frozenset(config.public_attributes) if config.read_key else None
+        self.live = Live(self.database, self.people.prepare, public_attributes)
         self.history = history_reader(self.database)
         self.tracker = Tracker(self.database, config)
         self.metrics = Metrics()
         self.answers = WeakKeyDictionary[Recommender, dict[bytes, bytes]]()
-        self._scans = asyncio.Semaphore(1)
+        self.scanning = Lane(1)  # work that reads every rating
+        self.long_lists, self.counting = Lane(SLOW_THREADS), Lane(SLOW_THREADS)
+        self._writers = Semaphore(WRITERS)
+        self._is_open = False
+        self._scrub_due = True  # an earlier process may have ended before it could
 
-    async def recommender(self) -> Recommender:
-        """From memory, once there is a model."""
+    def open(self) -> None:
+        if not self._is_open:
+            self.database.prepare()
+            self.live.refresh()
+            self.tracker.open()
+            self._is_open = True
+
+    async def recommender(self, request: Request) -> Recommender:
+        """As the caller may see it. From memory, once there is a model."""
         recommender = self.live.recommender
-        return recommender if recommender.fitted else await run_in_threadpool(self.live.current)
+        if not recommender.fitted:
+            recommender = await self.counting(self.live.current)
+        return recommender if has_api_key(request) else recommender.public
 
-    async def scanning(self, scan: Callable[[], Result]) -> Result:
-        """Work that reads every rating takes turns, so that it cannot crowd out the rest."""
-        async with self._scans:
-            return await run_in_threadpool(scan)
+    def in_memory(self, request: Request) -> Recommender:
+        """The same, but with no popular items before there is a model."""
+        recommender = self.live.recommender
+        return recommender if has_api_key(request) else recommender.public
+
+    @asynccontextmanager
+    async def write_turn(self) -> AsyncIterator[None]:
+        with move_on_after(WRITE_PATIENCE_SECONDS) as waiting:
+            if not (full := self._writers.statistics().tasks_waiting >= QUEUED_WRITES):
+                await self._writers.acquire()
+        if full or waiting.cancelled_caught:
+            raise UnavailableError("The database is busy: too many writes are waiting for it.")
+        try:
+            yield
+        finally:
+            self._writers.release()
 
     def show_write(self) -> None:
         """Make a write of ratings or items visible here at once. It has landed in any case."""
@@ -60,11 +100,17 @@ class Service:
         with suppress(UnavailableError):
             self.live.refresh()
 
+    def scrub(self, *, wait: bool = True) -> None:
+        """After an erasure. If the database's files are in use, each poll tries again."""
+        self._scrub_due, done = False, False
+        with suppress(UnavailableError):
+            done = self.database.scrub(wait=wait)
+        if not done:
+            self._scrub_due = True
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await run_in_threadpool(self.database.prepare)
-        await run_in_threadpool(self.live.refresh)
-        await run_in_threadpool(self.tracker.open)
+        await to_thread.run_sync(self.open)
         gc.freeze()  # or each full collection would walk the whole catalogue, pausing requests
         follower = asyncio.create_task(self._follow())
         try:
@@ -79,12 +125,17 @@ class Service:
         while True:
             await asyncio.sleep(POLL_SECONDS)
             try:  # not in the handlers' threads, which may all be busy
-                await asyncio.to_thread(self.live.refresh)
+                await asyncio.to_thread(self._poll)
                 complaint = ""
             except Exception as error:
                 if complaint != (complaint := str(error)):
                     unexpected = not isinstance(error, TastemapError)
                     log.warning("serving from memory: %s", error, exc_info=unexpected)
+
+    def _poll(self) -> None:
+        self.live.refresh()
+        if self._scrub_due:
+            self.scrub(wait=False)
 
 
 def service_of(request: Request) -> Service:
@@ -96,4 +147,11 @@ async def _inject(request: Request) -> Service:
     return service_of(request)
 
 
+async def _inject_in_turn(request: Request) -> AsyncIterator[Service]:
+    service = service_of(request)
+    async with service.write_turn():
+        yield service
+
+
 ServiceDep = Annotated[Service, Depends(_inject)]
+WriterDep = Annotated[Service, Depends(_inject_in_turn, scope="function")]

@@ -5,7 +5,6 @@ import time
 from datetime import datetime
 
 from fastapi import Request
-from starlette.concurrency import run_in_threadpool
 
 from tastemap import limits
 from tastemap.api.access import has_api_key, require_api_key
@@ -15,7 +14,7 @@ from tastemap.store.batching import list_writer
 from tastemap.store.database import Database
 from tastemap.store.schema import KEY, SCORE
 from tastemap.store.state import read_secret
-from tastemap.store.tracking import TrackedList, new_list_id, register_placement
+from tastemap.store.tracking import TrackedList, new_list_id
 
 log = logging.getLogger(__name__)
 
@@ -29,22 +28,17 @@ class Tracker:
         self.database, self.config = database, config
         self._write = list_writer(database)
         self._secret = b""
-        self._placements: set[str] = set()
         self._hour, self._public_lists = 0.0, 0
 
     def open(self) -> None:
         with self.database.read() as connection:
             self._secret = read_secret(connection)
 
-    async def admit(self, request: Request, placement: str, last_position: int) -> bool:
+    def admit(self, request: Request, last_position: int) -> bool:
         """Whether to record this list. Anyone may hold the read key, so its share is bounded."""
-        public = not has_api_key(request)
         if last_position > limits.PUBLIC_POSITIONS:
             require_api_key(request, f"Tracking past position {limits.PUBLIC_POSITIONS}")
-        if placement not in self._placements:
-            await run_in_threadpool(register_placement, self.database, placement, public=public)
-            self._placements.add(placement)
-        return not public or self._within_allowance()
+        return has_api_key(request) or self._within_allowance()
 
     def _within_allowance(self) -> bool:
         if self._hour != (hour := time.time() // HOUR_SECONDS):
@@ -54,7 +48,9 @@ class Tracker:
             log.warning("TASTEMAP_PUBLIC_LISTS_PER_HOUR is used up: such lists go untracked")
         return self._public_lists <= self.config.public_lists_per_hour
 
-    async def record(self, placement: str, offset: int, treatment: Treatment, shown: Shown) -> str:
+    async def record(
+        self, request: Request, placement: str, offset: int, treatment: Treatment, shown: Shown
+    ) -> str:
         """Gives the list's id."""
         now, viewer, model_order = (
             datetime.now(self.config.timezone),
@@ -75,5 +71,5 @@ class Tracker:
             model_keys=model_order[0].astype(KEY).tobytes() if model_order else None,
             model_scores=model_order[1].astype(SCORE).tobytes() if model_order else None,
         )
-        await self._write(row)
+        await self._write((row, has_api_key(request)))
         return row.list_id

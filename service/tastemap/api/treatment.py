@@ -30,8 +30,8 @@ class Treatment(NamedTuple):
 
     def setting(self, options: ListOptions, name: str) -> Any:
         """The request's own choice, or else its variant's, or else the default."""
-        if name in options.model_fields_set:
-            return getattr(options, name)
+        if (own := getattr(options, name, None)) is not None:
+            return own
         chosen = getattr(self.variant, name, None)
         return self.policy.defaults[name] if chosen is None else chosen
 
@@ -48,6 +48,7 @@ class Treatment(NamedTuple):
         variant, recommender, order = self.variant, active, None
         if variant and variant.model_id:
             recommender = self.policy.recommenders[variant.model_id]
+            recommender = recommender.public if active.is_public else recommender
         reranker = self.policy.reranker if learns and self.setting(options, "rerank") else None
         if reranker:
             ranked, order = _reranked(rank, recommender, query, reranker)
@@ -87,6 +88,6 @@ def treatment_for(policy: Policy, options: ListOptions, user_id: str | None = No
         return Treatment(policy)
     viewer = Viewer.of(user_id or options.user_id, options.visitor_id)
     experiment = policy.experiment_at(options.placement)
-    if not (viewer and experiment and experiment.admits(options.model_fields_set)):
+    if not (viewer and experiment and experiment.admits(options.given)):
         return Treatment(policy, viewer)
     return Treatment(policy, viewer, experiment.experiment_id, experiment.variant_for(*viewer))

@@ -24,12 +24,21 @@ def train(
     ] = None,
     dimensions: Annotated[int | None, typer.Option(min=1, max=limits.DIMENSIONS)] = None,
     clusters: Annotated[int | None, typer.Option(min=1, max=limits.CLUSTERS)] = None,
+    scale: Annotated[
+        str | None,
+        typer.Option(help="How to read values from now on: a range such as 1..5, amounts or auto."),
+    ] = None,
 ) -> None:
     """Fit a model and make it active. What is left out comes from the active model."""
     from tastemap.config import load_config
+    from tastemap.inputs import parse_scale
     from tastemap.jobs import training
 
-    asked = {"recipe": recipe, "dimensions": dimensions, "clusters": clusters}
+    try:
+        parse_scale(scale or "auto")
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--scale") from None
+    asked = {"recipe": recipe, "dimensions": dimensions, "clusters": clusters, "scale": scale}
     options = {name: value for name, value in asked.items() if value}
     with progress_bar() as progress:
         model = training.train(connect(), load_config(), options, progress)
@@ -43,6 +52,7 @@ def report_model(model: dict[str, Any]) -> None:
         "{dimensions} dimensions, {clusters} clusters, explained variance "
         "{explained_variance:.3f}.".format(**model)
     )
+    say(model["scale"])
     if "ndcg" in model["scores"]:
         say(
             "Validation NDCG@20 is {ndcg:.3f}; popular items get {popular_ndcg:.3f}.".format(
@@ -110,9 +120,11 @@ def _state(model: dict[str, Any]) -> str:
 @models_app.command()
 def activate(model_id: int) -> None:
     """Serve this model, and pin it so that later fits do not replace it."""
+    from tastemap.jobs.live import require_loadable
     from tastemap.store import models
 
-    models.activate_model(connect(), model_id)
+    require_loadable(database := connect(), [model_id])
+    models.activate_model(database, model_id)
     say(f"Model {model_id} is active, and pinned until `tastemap models release`.")
 
 

@@ -32,7 +32,7 @@ def demo(
     from tastemap.store.database import open_database
     from tastemap.store.rating_writes import write_data_set
 
-    with tempfile.TemporaryDirectory(prefix="tastemap-demo-") as folder:
+    with tempfile.TemporaryDirectory(prefix="tastemap-demo-", ignore_cleanup_errors=True) as folder:
         config = load_config().model_copy(update={"database_url": f"sqlite:///{folder}/demo.db"})
         try:
             port = server.check_address(config, LOOPBACK, DEFAULT_PORT if port is None else port)

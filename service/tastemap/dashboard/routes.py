@@ -27,7 +27,8 @@ def status(service: ServiceDep) -> Response:
     with service.database.read() as connection:
         user_id = example_user(connection)
     recommender = service.live.refresh()
-    scale = recommender.fitted.model.scale if recommender.fitted else None
+    model = recommender.fitted and recommender.fitted.model
+    scale = (model.scale.low, model.scale.high) if model and model.predicts_ratings else None
     return json_answer({"model_id": recommender.model_id, "example_user": user_id, "scale": scale})
 
 

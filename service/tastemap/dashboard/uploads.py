@@ -52,7 +52,8 @@ async def upload(
             return too_large(limits.UPLOAD_BYTES)
         except ClientDisconnect:
             raise InputError("The upload was cut short, so nothing was imported.") from None
-        return json_answer(await anyio.to_thread.run_sync(_take, service, kind, path, asked))
+        async with service.write_turn():
+            return json_answer(await anyio.to_thread.run_sync(_take, service, kind, path, asked))
 
 
 def _take(service: Service, kind: Kind, path: Path, asked: Upload) -> Document:

@@ -67,7 +67,10 @@ def _downloaded(archive: str, progress: Progress, base_url: str) -> Path:
         return path
     with blaming(str(folder)):
         folder.mkdir(parents=True, exist_ok=True)
-    advice = "Download it another way and pass the path of the zip file."
+    advice = (
+        "Download it another way, and pass the path of the zip file in place of the name, as in "
+        f"`tastemap import movielens {archive}` or `make demo MOVIELENS={archive}`."
+    )
     with replacing(path) as file:
         try:
             with httpx.stream("GET", url, follow_redirects=True, timeout=20) as response:
@@ -79,7 +82,8 @@ def _downloaded(archive: str, progress: Progress, base_url: str) -> Path:
                     if file.tell() > limits.UNPACKED_BYTES:
                         raise UnavailableError(f"{url} is too large to be MovieLens. {advice}")
                     progress(f"Downloading {archive}", min(file.tell() / size, 1) if size else 0)
-        except httpx.HTTPError as error:
+        # The others come from the machine's settings for certificates and proxies.
+        except (httpx.HTTPError, httpx.InvalidURL, ImportError, OSError, ValueError) as error:
             raise UnavailableError(f"Could not download {url} ({error}). {advice}") from error
         file.flush()
         if not zipfile.is_zipfile(file.name):

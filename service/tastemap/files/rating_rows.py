@@ -35,6 +35,7 @@ class CheckedRows(NamedTuple):
     query: str  # the good rows: position, user_id, item_id, rating, rated_at
     reading: Reading
     ids: Mapping[str, str]  # for each id field, a query that gives the good rows' ids
+    local_times: bool = False
 
 
 def check_rows(table: Table, schema: Schema) -> CheckedRows:
@@ -120,7 +121,15 @@ class _Checker:
         preview = [_previewed(*row[1:]) for row in first]
         reading = self.table.reading(total - bad, bad, first_bad, preview)
         all_kept = self.workspace.row(f"SELECT count(*) FROM {self.scanned}") == (reading.rows,)
-        return CheckedRows(good, reading, _ids_of(good) | (plain if all_kept else {}))
+        ids = _ids_of(good) | (plain if all_kept else {})
+        return CheckedRows(good, reading, ids, self._has_local_times())
+
+    def _has_local_times(self) -> bool:
+        if "rated_at" not in self.fields:
+            return False
+        time = self.table.text(self.fields["rated_at"])
+        first = f"SELECT {time} FROM {self.table.source} WHERE {time} <> '' LIMIT {PREVIEW_ROWS}"
+        return any(times.lacks_zone(text) for (text,) in self.workspace.rows(first))
 
     def _filler(self) -> str:
         """SQL for the rows that hold no data: blank ones, and the header again."""

@@ -32,6 +32,7 @@ class RatingFiles:
     readings: list[Reading]
     spool: Path
     sizes: Sequence[int]
+    local_times: bool
 
     def __len__(self) -> int:
         return sum(self.sizes)
@@ -94,7 +95,8 @@ def gather_ratings(
             for pairs, values, times, _ in _winners(blocks):
                 file.writelines([pairs.data, values.data, times.data])
                 sizes.append(len(pairs))
-    return RatingFiles(user_ids, item_ids, [file.reading for file in checked], spool, sizes)
+    readings, local_times = [file.reading for file in checked], any(f.local_times for f in checked)
+    return RatingFiles(user_ids, item_ids, readings, spool, sizes, local_times)
 
 
 def _check(

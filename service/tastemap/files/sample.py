@@ -28,6 +28,7 @@ class SampleRatings:
     item_ids: Sequence[str]
     readings: list[Reading]
     rows: Ratings
+    local_times: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Literal
 
 from tastemap.errors import InputError
-from tastemap.files.cells import plain, shown
+from tastemap.files.cells import is_nothing, plain, shown
 from tastemap.files.options import DateOrder
 from tastemap.records import to_microseconds
 
@@ -96,6 +96,17 @@ def to_time(cell: str, style: TimeStyle) -> int:
         return _midnight(text, style.order)
     except ValueError:
         raise ValueError("is not a date or time") from None
+
+
+def lacks_zone(cell: str) -> bool:
+    """Whether a time might be local: it is neither an epoch nor given with its zone."""
+    text = plain(cell).lower()
+    if _COMPACT.fullmatch(text):
+        return not text.endswith("z")
+    if _NUMBER.fullmatch(text):
+        return float(text.replace(",", ".")) < 80_000  # a spreadsheet's day
+    clock = _CLOCK.search(text)
+    return not (clock and (clock[6] or clock[7])) and not is_nothing(cell)
 
 
 def looks_like_time(cell: str) -> bool:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from tastemap.errors import ConflictError, InputError
+from tastemap.jobs.live import require_loadable
 from tastemap.learning.statistics import ERROR_RATE, Lift, Ratio, sequential_lift, wilson_interval
 from tastemap.store import experiments
 from tastemap.store.database import Database
@@ -107,4 +108,5 @@ def promote(database: Database, experiment_id: int, name: str | None, now: datet
     variants = {variant["name"]: variant for variant in report["variants"]}
     if name not in variants:
         raise InputError(f"body.variant: experiment {experiment_id} has no variant {name!r}.")
+    require_loadable(database, [variants[name]["model_id"]])
     experiments.promote_variant(database, experiment_id, variants[name], now)

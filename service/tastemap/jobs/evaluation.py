@@ -18,9 +18,10 @@ from tastemap.jobs.fitting import (
 )
 from tastemap.jobs.live import load_recommender
 from tastemap.learning.fitting import fit_model
-from tastemap.learning.metrics import LIST_LENGTH, is_relevant, ndcg, recall, rmse
+from tastemap.learning.metrics import LIST_LENGTH, ndcg, recall, rmse
 from tastemap.learning.neighbours import neighbour_scores
 from tastemap.learning.packed import PackedRatings
+from tastemap.learning.scale import Scale
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out
 from tastemap.progress import Progress, no_progress, part_of
@@ -81,14 +82,16 @@ def evaluate(
             "whose rows are not all that the database holds."
         )
     recommender = _unspoiled(database, data, train, part_of(progress, 0.05, 0.5))
-    cases = make_cases(train, test)
+    cases = make_cases(train, test, data.scale)
     methods = {"model": (served(recommender), cases), "popular": (_popular(recommender), cases)}
     if baselines:
         progress("Fitting the classic recipe", 0.5)
-        classic = Recommender(data.catalogue, Fitted(fit_model(train, Settings("classic"))))
+        classic = Recommender(
+            data.catalogue, Fitted(fit_model(train, Settings("classic", scale=data.scale)))
+        )
         sample = cases[:: max(1, len(cases) // max(NEIGHBOUR_WORK // len(train), 30))]
         methods["classic"] = served(classic), cases
-        methods["neighbours"] = _neighbours(recommender, train), sample
+        methods["neighbours"] = _neighbours(recommender, train, data.scale), sample
     scores = {}
     for done, (name, (method, its_cases)) in enumerate(methods.items()):
         progress(f"Scoring: {name}", 0.6 + 0.4 * done / len(methods))
@@ -105,9 +108,10 @@ def evaluate(
     }
 
 
-def make_cases(train: Ratings, test: Ratings) -> list[Case]:
+def make_cases(train: Ratings, test: Ratings, scale: Scale) -> list[Case]:
     histories = dict(train.histories())
-    liked = dict(test[is_relevant(train, test)].histories())
+    liked = dict(test[scale.likings(test.values) > 0].histories())
+    test = replace(test, values=scale.comparable(test.values))
     return [
         Case(histories.get(user, NO_HISTORY), unseen, liked.get(user, NO_HISTORY).items)
         for user, unseen in test.histories()
@@ -144,12 +148,13 @@ def _popular(recommender: Recommender) -> Method:
     )
 
 
-def _neighbours(recommender: Recommender, train: Ratings) -> Method:
-    everyone = [PackedRatings.of(train)]
+def _neighbours(recommender: Recommender, train: Ratings, scale: Scale) -> Method:
+    everyone = [PackedRatings.of(train).on(scale)]
 
     def method(history: History, items: Ints) -> tuple[Ints, Floats]:
         # The user's own row stays in: it adds only to items that they rated, and none is asked.
-        means = neighbour_scores(history, None, everyone, len(recommender.catalogue))
+        own = History(history.items, scale.comparable(history.values))
+        means = neighbour_scores(own, None, everyone, len(recommender.catalogue))
         predicted = np.append(means, np.nan).take(items, mode="clip")
         fallback = recommender.predict(NO_HISTORY, items)[0]
         ranked = recommender.rank(np.nan_to_num(means, nan=-np.inf), "model", QUERY, history.items)
@@ -165,7 +170,7 @@ def _unspoiled(
     whole = len(train) == len(data.ratings)
     if whole and data.active and data.active["ratings_version"] == data.versions.ratings:
         with database.snapshot() as connection:
-            return load_recommender(database, connection, data.active, data.catalogue)
+            return load_recommender(database, connection, data.active, Recommender(data.catalogue))
     options = data.options({})
     if not whole:  # stored settings were chosen with the test rows in sight
         data = data._replace(ratings=train, recent_models=[])

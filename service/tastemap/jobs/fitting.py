@@ -3,12 +3,15 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from tastemap.errors import InputError, UnavailableError
 from tastemap.learning.choosing import choose_settings
 from tastemap.learning.content import fit_content
 from tastemap.learning.model import Model
+from tastemap.learning.scale import Scale
+from tastemap.learning.scale_reading import read_scale
 from tastemap.learning.settings import Settings
 from tastemap.progress import Progress
 from tastemap.ranking.catalogue import Catalogue
@@ -17,7 +20,7 @@ from tastemap.records import Ratings
 from tastemap.store import models
 from tastemap.store.database import Database
 from tastemap.store.items import read_items
-from tastemap.store.ratings import read_ratings
+from tastemap.store.ratings import read_declared_scale, read_ratings
 from tastemap.store.state import Versions, read_versions
 
 MUCH_CHANGED = 1.5  # once ratings grow or shrink by this factor, settings are chosen afresh
@@ -31,6 +34,8 @@ class TrainingData(NamedTuple):
     catalogue: Catalogue
     versions: Versions
     recent_models: list[models.ModelRow]  # the active one first, then the newest
+    scale: Scale
+    strays: int  # rows left out of `ratings`, as their values are far off the scale
 
     @property
     def active(self) -> models.ModelRow | None:
@@ -39,20 +44,31 @@ class TrainingData(NamedTuple):
     def options(self, asked: Options) -> Options:
         """The active model's, with `asked` on top. Naming a recipe starts from nothing."""
         inherited = self.active["options"] if self.active and "recipe" not in asked else {}
-        return {"recipe": "auto"} | inherited | asked
+        options = {"recipe": "auto"} | inherited | asked
+        return {name: value for name, value in options.items() if name != "scale"}
 
 
-def load_training_data(database: Database, *, dated: bool = False) -> TrainingData:
+def load_training_data(
+    database: Database, *, dated: bool = False, declared_scale: str | None = None
+) -> TrainingData:
     with database.snapshot() as connection:
         ratings = read_ratings(database, connection, dated=dated)
         if not len(ratings):
             raise InputError("There is nothing to learn from yet. Import some ratings first.")
+        scale = read_scale(ratings, declared_scale or read_declared_scale(connection))
+        if (strays := scale.is_stray(ratings.values)).mean() > 0.5 and scale.declared:
+            raise InputError(
+                f"Most values are far outside the scale {scale.low:g}..{scale.high:g}. "
+                "Declare the right one with `tastemap train --scale`."
+            )
         readable = [row for row in models.list_models(connection) if row["format"] == models.FORMAT]
         return TrainingData(
-            ratings,
+            ratings[~strays] if strays.any() else ratings,
             Catalogue().with_changes(list(read_items(connection))),
             read_versions(connection),
             sorted(readable, key=lambda row: not row["active"]),
+            scale,
+            int(strays.sum()),
         )
 
 
@@ -61,8 +77,11 @@ def settings_for(data: TrainingData, options: Options, progress: Progress) -> tu
     for model in data.recent_models:
         growth = len(data.ratings) / model["settings_ratings"]
         if model["options"] == options and 1 / MUCH_CHANGED < growth < MUCH_CHANGED:
-            return Settings(**model["settings"]), model["settings_ratings"]
-    return choose_settings(data.ratings, Settings(**options), progress), len(data.ratings)
+            earlier = Settings.from_json(model["settings"])
+            if earlier.scale and earlier.scale.kind == data.scale.kind:
+                return replace(earlier, scale=data.scale), model["settings_ratings"]
+    fixed = Settings(**options, scale=data.scale)
+    return choose_settings(data.ratings, fixed, progress), len(data.ratings)
 
 
 def with_content(model: Model, catalogue: Catalogue) -> Fitted:

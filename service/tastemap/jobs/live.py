@@ -2,11 +2,12 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 
+import numpy as np
 from sqlalchemy import Connection
 
 from tastemap.errors import ConflictError
@@ -15,8 +16,9 @@ from tastemap.jobs.popularity import LivePopularity
 from tastemap.learning.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.fitted import Fitted
+from tastemap.ranking.lists import ListQuery, Popularity
 from tastemap.ranking.recommender import Recommender
-from tastemap.records import Floats
+from tastemap.records import History
 from tastemap.store import models
 from tastemap.store.database import Database
 from tastemap.store.items import read_items
@@ -33,9 +35,14 @@ Prepare = Callable[[Connection, Recommender], None]
 class Live:
     """`prepare` is handed each new active model before it starts to serve."""
 
-    def __init__(self, database: Database, prepare: Prepare = lambda *_: None) -> None:
+    def __init__(
+        self,
+        database: Database,
+        prepare: Prepare = lambda *_: None,
+        public_attributes: frozenset[str] | None = None,
+    ) -> None:
         self.database, self._prepare = database, prepare
-        self.recommender = Recommender(Catalogue())
+        self.recommender = Recommender(Catalogue(), public_attributes=public_attributes)
         self.policy = Policy()
         self._ratings_version = self._catalogue_version = self._models_version = -1
         self.own_rating_writes = 0  # lets them show in popularity before the next poll
@@ -88,9 +95,7 @@ class Live:
         def recommender_of(model_id: int) -> Recommender:
             if model_id not in loaded:
                 model = models.read_model(connection, model_id)
-                loaded[model_id] = load_recommender(
-                    self.database, connection, model, serving.catalogue
-                )
+                loaded[model_id] = load_recommender(self.database, connection, model, serving)
             return loaded[model_id]
 
         active = models.active_model(connection)
@@ -113,19 +118,45 @@ class Live:
             return recommender
         return replace(recommender, live_popularity=self.popularity(None, datetime.now(UTC)))
 
-    def popularity(self, days: int | None, now: datetime) -> Floats:
+    def popularity(self, days: int | None, now: datetime) -> Popularity:
         fitted = self.recommender.fitted
-        curve = fitted.model.liking_curve if fitted else None
+        scale = fitted.model.scale if fitted else None
         changes = self._ratings_version + self.own_rating_writes
-        return self._popularity(days).read(changes, curve, now)
+        return self._popularity(days).read(changes, scale, now)
 
 
 def load_recommender(
-    database: Database, connection: Connection, model: models.ModelRow, catalogue: Catalogue
+    database: Database, connection: Connection, model: models.ModelRow, base: Recommender
 ) -> Recommender:
-    """A stored model, joined to a catalogue that may have changed since the fit."""
+    """`base` with a stored model. Its catalogue may have changed since the fit."""
     models.check_format(model)
-    arrays = read_arrays(database, connection, model["model_id"])
-    fitted = Fitted.from_arrays(Settings(**model["settings"]), arrays)
-    edited = catalogue.changed_since(model["catalogue_version"])
-    return Recommender(catalogue, fitted, model["model_id"]).with_items(catalogue, edited)
+    catalogue, model_id = base.catalogue, model["model_id"]
+    try:
+        arrays = read_arrays(database, connection, model_id)
+        fitted = Fitted.from_arrays(Settings.from_json(model["settings"]), arrays)
+        edited = catalogue.changed_since(model["catalogue_version"])
+        loaded = replace(base, fitted=fitted, model_id=model_id).with_items(catalogue, edited)
+        _try_out(loaded)
+    except (LookupError, MemoryError, TypeError, ValueError) as error:
+        raise ConflictError(
+            f"Model {model_id} cannot be loaded ({type(error).__name__}: {error}). "
+            "Activate another, or run `tastemap train` for a new one."
+        ) from error
+    return loaded
+
+
+def _try_out(recommender: Recommender) -> None:
+    """Arrays that do not fit each other fail here, and not in someone's request."""
+    model = recommender.require_fitted().model
+    history = History(np.array([model.counts.argmax()]), np.array([model.scale.high]))
+    recommender.recommend(history, ListQuery(1))
+    recommender.predict(history, history.items)
+
+
+def require_loadable(database: Database, model_ids: Iterable[int | None]) -> None:
+    """Before a model is made to serve: afterwards, each worker would fail on it alone."""
+    for model_id in set(filter(None, model_ids)):
+        with database.snapshot() as connection:
+            model = models.read_model(connection, model_id)
+            catalogue = Catalogue().with_changes(list(read_items(connection)))
+            load_recommender(database, connection, model, Recommender(catalogue))

@@ -1,6 +1,7 @@
 """Answers that need other users: who is like this one, and what those people rated."""
 
 import threading
+from collections.abc import Iterator
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
@@ -8,9 +9,11 @@ import numpy as np
 from sqlalchemy import Connection
 
 from tastemap.jobs.mirror import Mirror
+from tastemap.jobs.popularity import live_scale
 from tastemap.jobs.tastes import Tastes
 from tastemap.learning.model import Model
 from tastemap.learning.neighbours import neighbour_scores, user_similarities
+from tastemap.learning.packed import PackedRatings
 from tastemap.ranking.lists import ListQuery, Ranked
 from tastemap.ranking.recommender import Recommender
 from tastemap.records import NO_HISTORY, Floats, History, Ints
@@ -37,7 +40,7 @@ class People:
             elif metric == "taste":
                 found = self._taste_similarities(connection, recommender, own)
             else:
-                blocks = self._mirror.blocks(connection)
+                own, blocks = self._comparable(connection, recommender, own)
                 found = [(each.users, user_similarities(own, each, metric)) for each in blocks]
             keys, scores = map(np.concatenate, zip(NO_HISTORY, *found, strict=True))
             others = keys != user_key(self.database, connection, user_id)
@@ -52,9 +55,18 @@ class People:
             return recommender.popular(query)
         with self.database.snapshot() as connection:
             key = user_key(self.database, connection, user_id) if user_id else None
-            blocks = self._mirror.blocks(connection)
+            own, blocks = self._comparable(connection, recommender, own)
             scores = neighbour_scores(own, key, blocks, len(recommender.catalogue))
         return recommender.rank(np.nan_to_num(scores, nan=-np.inf), "model", query, own.items)
+
+    def _comparable(
+        self, connection: Connection, recommender: Recommender, own: History
+    ) -> tuple[History, Iterator[PackedRatings]]:
+        """The textbook methods average raw values, so a stray one would top others' lists."""
+        fitted = recommender.fitted
+        scale = fitted.model.scale if fitted else live_scale(self.database, connection)
+        blocks = (block.on(scale) for block in self._mirror.blocks(connection))
+        return History(own.items, scale.comparable(own.values)), blocks
 
     def prepare(self, connection: Connection, recommender: Recommender) -> None:
         """Tastes load on first use, as many sites never ask; from then on, with each model."""

@@ -3,16 +3,27 @@
 import threading
 import time
 from datetime import datetime, timedelta
+from itertools import islice
 
 import numpy as np
+from sqlalchemy import Connection
 
-from tastemap.learning.liking import LikingCurve, fit_liking_curve
-from tastemap.records import Floats
+from tastemap.learning.scale import Scale
+from tastemap.learning.scale_reading import read_scale
+from tastemap.ranking.lists import Popularity
+from tastemap.records import Ratings
 from tastemap.store.database import Database
-from tastemap.store.ratings import rating_tallies
+from tastemap.store.ratings import rating_blocks, rating_tallies, read_declared_scale
 
 CHEAP_SECONDS = 0.1  # a count this quick is redone after every change
 REST_FACTOR = 20  # a slower one may take up a twentieth of the time
+SCALE_BLOCKS = 2  # a few thousand users
+
+
+def live_scale(database: Database, connection: Connection) -> Scale:
+    """Until there is a model, read off the first users' ratings."""
+    blocks = islice(rating_blocks(database, connection, dated=False), SCALE_BLOCKS)
+    return read_scale(Ratings.joined(blocks), read_declared_scale(connection))
 
 
 class LivePopularity:
@@ -21,26 +32,27 @@ class LivePopularity:
     def __init__(self, database: Database, days: int | None = None) -> None:
         self.database, self.days = database, days
         self._lock = threading.Lock()
-        self._counted_at: tuple[int, datetime | None] | None = None
-        self._popularity: Floats = np.zeros(0, np.float32)
+        self._counted_for: tuple[int, datetime | None, Scale | None] | None = None
+        self._popularity = Popularity()
         self._rest_until = 0.0
 
-    def read(self, changes: int, curve: LikingCurve | None, now: datetime) -> Floats:
-        """Per item key. `changes` goes up with each write of ratings.
-
-        Without the model's `curve`, the scale is read off the ratings.
-        """
+    def read(self, changes: int, scale: Scale | None, now: datetime) -> Popularity:
+        """`changes` goes up with each write of ratings. `scale` is the model's, if any."""
         since = now.replace(second=0, microsecond=0) - timedelta(self.days) if self.days else None
         with self._lock:
             started = time.monotonic()
-            if self._counted_at != (changes, since) and started >= self._rest_until:
-                self._popularity = self._count(curve, since)
-                self._counted_at, cost = (changes, since), time.monotonic() - started
+            if self._counted_for != (changes, since, scale) and started >= self._rest_until:
+                self._popularity = self._count(scale, since)
+                self._counted_for, cost = (changes, since, scale), time.monotonic() - started
                 self._rest_until = started + cost * REST_FACTOR * (cost > CHEAP_SECONDS)
             return self._popularity
 
-    def _count(self, curve: LikingCurve | None, since: datetime | None) -> Floats:
+    def _count(self, scale: Scale | None, since: datetime | None) -> Popularity:
         with self.database.read() as connection:
             given, people = rating_tallies(connection, since)
-        likings = (curve or fit_liking_curve(given.values))(given.values)
-        return np.bincount(given.items, likings * people).astype(np.float32)
+            scale = scale or live_scale(self.database, connection)
+        people = people * ~scale.is_stray(given.values)
+        likings = np.bincount(given.items, scale.likings(given.values) * people)
+        return Popularity(
+            likings.astype(np.float32), np.bincount(given.items, people).astype(np.int64)
+        )

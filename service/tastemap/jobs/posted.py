@@ -1,20 +1,35 @@
 """Ratings posted over HTTP, in the shape that the store takes from files too."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Annotated, NotRequired
 
 import numpy as np
-from pydantic import ConfigDict, Strict, with_config
+from pydantic import BeforeValidator, ConfigDict, Strict, with_config
 from typing_extensions import TypedDict
 
 from tastemap import limits
 from tastemap.errors import InputError
+from tastemap.files.times import TimeStyle, to_time
 from tastemap.inputs import Id, RatingValue
-from tastemap.ranking.catalogue import Catalogue
-from tastemap.records import History, Ratings, to_microseconds
+from tastemap.ranking.recommender import Recommender
+from tastemap.records import History, Ratings, from_microseconds, to_microseconds
 
 EARLIEST = to_microseconds(datetime.fromisoformat("1900-01-01"))
+LEAST_EPOCH = 10**14  # microseconds, in 1973: nearer to 0, a number is a year, a day or a counter
+
+_DIGITS = re.compile(r"\s*[+-]?\d{1,20}(\.\d*)?\s*")
+
+
+def _digits_as_in_files(time: object) -> object:
+    """Pydantic would take every number for an epoch, and so 20240325 for a day in 1970."""
+    if isinstance(time, datetime) or not _DIGITS.fullmatch(str(time)):
+        return time
+    moment = to_time(str(time), TimeStyle())
+    if abs(moment) < LEAST_EPOCH and not re.fullmatch(r"19[67]\d{5}", str(time)):
+        raise ValueError("this number is no date and no epoch time; write it as 2024-03-25")
+    return from_microseconds(min(max(moment, EARLIEST - 1), 2**57))
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -30,11 +45,13 @@ class PostedRating(VisitorRating):
     """No `rating` means "watched, bought or liked". No `rated_at` means now."""
 
     user_id: Id
-    rated_at: NotRequired[datetime | None]
+    rated_at: NotRequired[Annotated[datetime, BeforeValidator(_digits_as_in_files)] | None]
 
 
 class PostedRatings:
     """A `RatingSource`."""
+
+    local_times = False  # what is posted is never older than an erasure
 
     def __init__(self, rows: Sequence[PostedRating], now: datetime) -> None:
         self.user_ids, users = _numbered([row["user_id"] for row in rows])
@@ -63,9 +80,9 @@ def _numbered(ids: list[str]) -> tuple[list[str], np.ndarray]:
     return distinct, np.array([numbers[id_] for id_ in ids], np.int32)
 
 
-def visitor_history(rows: Sequence[VisitorRating], catalogue: Catalogue) -> History:
-    """Ratings of items that the catalogue lacks say nothing, and are left out."""
-    keys = catalogue.keys(row["item_id"] for row in rows)
+def visitor_history(rows: Sequence[VisitorRating], recommender: Recommender) -> History:
+    """Ratings of items that the caller cannot know of say nothing, and are left out."""
+    keys = recommender.keys(row["item_id"] for row in rows)
     values = np.array([row.get("rating") for row in rows], np.float64)
     ratings = Ratings(np.zeros_like(keys), keys, values, np.zeros(len(keys), np.int64))
     known = ratings[keys > 0].without_repeats()

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -35,5 +36,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    os.nice(NICENESS)
+    # An exit, unlike the signal's default, lets the fit record that it was stopped.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    if hasattr(os, "nice"):  # Windows has none
+        os.nice(NICENESS)
     main()

@@ -2,11 +2,13 @@
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -24,6 +26,8 @@ from tastemap.store.tracking import has_lists
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
+STOP_SECONDS = 3  # a fit notices a signal only between two of its numeric steps
+LOCK_RELEASE_SECONDS = 0.2  # for the database to notice that a process has gone
 HEARTBEAT = timedelta(seconds=3)
 FIRST_FIT_RETRY = timedelta(seconds=30)  # so that a first fit that keeps failing does not spin
 
@@ -33,14 +37,17 @@ class Scheduler:
         self.database, self.config = database, config
         self.cron = Cron(config.retrain_cron, config.timezone)
         self.next_tick = self.cron.next_after(now)
-        self._last_heartbeat = now - HEARTBEAT
+        self._last_heartbeat: datetime | None = None
         self._logs_due = False
         self._child: subprocess.Popen[bytes] | None = None
 
     def queue_due_fits(self, now: datetime) -> None:
-        """A tick that finds the database down is not lost: it fires on the next call."""
+        """A tick that finds the database down, or no scheduler running, fires on the next call."""
         trainings.fail_abandoned(self.database, now)
         with self.database.read() as connection:
+            if not self._last_heartbeat:
+                awaited = trainings.awaited_tick(connection)
+                self.next_tick = awaited if awaited and awaited <= now else self.next_tick
             first = _needs_first_fit(connection, now)
             due = now >= self.next_tick and _has_changed(connection)
             self._logs_due |= now >= self.next_tick and has_lists(connection)
@@ -48,9 +55,9 @@ class Scheduler:
             trainings.queue_training(self.database, "first", {}, now)
         elif due:
             trainings.queue_training(self.database, "schedule", {}, now, self.next_tick)
-        if now >= self.next_tick:
+        if ticked := now >= self.next_tick:
             self.next_tick = self.cron.next_after(now)
-        if now - self._last_heartbeat >= HEARTBEAT:
+        if ticked or not self._last_heartbeat or now - self._last_heartbeat >= HEARTBEAT:
             self._write_heartbeat({"seen_at": now, "next_run_at": self.next_tick})
             self._last_heartbeat = now
 
@@ -83,9 +90,16 @@ class Scheduler:
             self.stop_child()
 
     def stop_child(self) -> None:
-        if self._child:
-            self._child.kill()
-            self._child.wait()
+        if not (child := self._child) or child.poll() is not None:
+            return
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(STOP_SECONDS)
+        child.kill()
+        if child.wait() not in (0, 128 + signal.SIGTERM):  # it had no chance to say so itself
+            time.sleep(LOCK_RELEASE_SECONDS)
+            with suppress(UnavailableError):
+                trainings.fail_abandoned(self.database, datetime.now(UTC), trainings.STOPPED)
 
     def _write_heartbeat(self, heartbeat: dict[str, Any]) -> None:
         with self.database.write() as connection:
@@ -101,7 +115,7 @@ def scheduling_in_background(database: Database, config: Config) -> Iterator[Non
         yield
     finally:
         stop.set()
-        thread.join(2)  # it may be waiting for the database
+        thread.join(STOP_SECONDS + 1)  # it stops the fit, unless it is waiting for the database
         scheduler.stop_child()
 
 
@@ -116,9 +130,10 @@ def _needs_first_fit(connection: Connection, now: datetime) -> bool:
 
 
 def _has_changed(connection: Connection) -> bool:
-    """Since the newest model, active or not: the same data would give the same model again."""
-    versions = read_versions(connection)
+    """Since the last fit that had its chance to serve: the same data would give it again."""
+    versions, kept = read_versions(connection), models.list_models(connection)
+    pinned = any(model["pinned"] for model in kept)
+    judged = [model for model in kept if pinned or model["active"] or model["held_back"]]
     return has_ratings(connection) and any(
-        (newest["ratings_version"], newest["catalogue_version"]) != versions[:2]
-        for newest in models.list_models(connection)[:1]
+        (last["ratings_version"], last["catalogue_version"]) != versions[:2] for last in judged[:1]
     )

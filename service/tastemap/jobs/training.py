@@ -16,13 +16,14 @@ from tastemap.jobs.fitting import (
     with_content,
 )
 from tastemap.learning.layout import lay_out
-from tastemap.learning.validation import fit_and_validate, why_broken
+from tastemap.learning.validation import fit_and_validate, why_broken, why_collapsed
 from tastemap.progress import Progress, no_progress, part_of
 from tastemap.ranking.fitted import Fitted
 from tastemap.store import models, trainings
 from tastemap.store.database import Database
 from tastemap.store.model_contents import Contents, write_contents
 from tastemap.store.models import ModelRow
+from tastemap.store.ratings import declare_scale
 from tastemap.store.trainings import TrainingRow
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ def train(
 
 def _run(database: Database, training: TrainingRow, progress: Progress) -> ModelRow:
     progress("Reading ratings", 0)
-    data = load_training_data(database)
+    data = load_training_data(database, declared_scale=training["options"].get("scale"))
     options = data.options(training["options"])
     settings, chosen_on = settings_for(data, options, part_of(progress, 0.05, 0.5))
     model, scores = fit_and_validate(data.ratings, settings, part_of(progress, 0.5, 0.85))
@@ -78,6 +79,7 @@ def _with_layout(fitted: Fitted) -> Fitted:
 
 def _summary(fitted: Fitted, data: TrainingData) -> ModelRow:
     model = fitted.model
+    strays = f" Left out as far off that scale: {data.strays:,} of the values."
     return {
         "created_at": datetime.now(UTC),
         "recipe": model.settings.recipe,
@@ -87,7 +89,8 @@ def _summary(fitted: Fitted, data: TrainingData) -> ModelRow:
         "explained_variance": float(model.explained_variance.sum()),
         "users": len(data.ratings.user_keys()),
         "items": len(fitted.item_map.keys),
-        "ratings": len(data.ratings),
+        "ratings": len(data.ratings) + data.strays,
+        "scale": f"{model.scale}{strays if data.strays else ''}",
         "ratings_version": data.versions.ratings,
         "catalogue_version": data.versions.catalogue,
     }
@@ -108,6 +111,8 @@ def _publish(
         model_id = models.insert_model(connection, summary)
         write_contents(database, connection, model_id, contents)
         models.lock_models(connection)
+        if scale := training["options"].get("scale"):
+            declare_scale(database, connection, scale)
         reason = _why_held_back(training, summary, models.active_model(connection))
         if reason:
             models.hold_back(connection, model_id, reason)
@@ -129,10 +134,13 @@ def _why_held_back(training: TrainingRow, new: ModelRow, active: ModelRow | None
     if not active or active["format"] != models.FORMAT:
         return None
     if active["pinned"]:
-        return f"Model {active['model_id']} is pinned. `tastemap models release` lifts the pin."
-    if training["trigger"] == "schedule" and (fault := why_broken(new["scores"], active["scores"])):
-        return f"It looks broken beside model {active['model_id']}. {fault}"
-    return None
+        return models.PINNED.format(active["model_id"])
+    if training["trigger"] != "schedule":
+        return None
+    fault = why_broken(new["scores"], active["scores"])
+    if active["settings"]["scale"]["kind"] == "ratings":  # the RMSE of amounts is mostly luck
+        fault = fault or why_collapsed(new["scores"], active["scores"])
+    return fault and f"It looks broken beside model {active['model_id']}. {fault}"
 
 
 def _recorded(database: Database, training: TrainingRow, progress: Progress) -> Progress:
@@ -157,7 +165,7 @@ def _record_failure(database: Database, training: TrainingRow, error: BaseExcept
     elif isinstance(error, Exception):  # the first line only: a driver's detail may quote rows
         reason = f"{type(error).__name__}: {error}".partition("\n")[0]
     else:
-        reason = "The fit was stopped before it finished."
+        reason = trainings.STOPPED
     with database.write() as connection:
         failure = {"state": "failed", "error": reason, "finished_at": datetime.now(UTC)}
         trainings.update_training(connection, training["training_id"], **failure)

@@ -17,8 +17,9 @@ from tastemap.jobs.evaluation import QUERY, Case, make_cases, score, served
 from tastemap.jobs.fitting import load_training_data, settings_for
 from tastemap.jobs.tuning_report import Report, Trial, judge, save_report
 from tastemap.learning.fitting import fit_model
-from tastemap.learning.metrics import MIN_FANS, co_liking, is_relevant
+from tastemap.learning.metrics import MIN_FANS, co_liking
 from tastemap.learning.model import Model
+from tastemap.learning.scale import Scale
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out
 from tastemap.progress import Progress, no_progress, part_of
@@ -60,7 +61,7 @@ def tune(
     started = time.monotonic()
     progress("Reading ratings", 0)
     data = load_training_data(database)
-    train, exam = _split(data.ratings, data.catalogue)
+    train, exam = _split(data.ratings, data.catalogue, data.scale)
     chosen, _ = settings_for(data, data.options({}), part_of(progress, 0, 0.1))
     settings = replace(chosen, dimensions=None, clusters=None, probes=None)
 
@@ -89,16 +90,18 @@ def tune(
     return report
 
 
-def _split(ratings: Ratings, catalogue: Catalogue) -> tuple[Ratings, Exam]:
+def _split(ratings: Ratings, catalogue: Catalogue, scale: Scale) -> tuple[Ratings, Exam]:
     chance = np.random.default_rng(0)
     users = chance.permutation(ratings.user_keys())
     withheld = np.isin(ratings.users, users[: min(int(len(users) * WITHHELD_SHARE), MOST_WITHHELD)])
     train, unseen = ratings[~withheld], ratings[withheld]
     asked = hold_out(unseen, WITHHELD_SHARE)
-    cases = [case for case in make_cases(unseen[~asked], unseen[asked]) if len(case.relevant)]
+    cases = [
+        case for case in make_cases(unseen[~asked], unseen[asked], scale) if len(case.relevant)
+    ]
     if len(users) < MIN_USERS or not cases:
         raise InputError(f"Tuning needs at least {MIN_USERS} users with several ratings each.")
-    fans = unseen[is_relevant(train, unseen)]
+    fans = unseen[scale.likings(unseen.values) > 0]
     rated = np.flatnonzero(np.bincount(train.items))
     rated = chance.permutation(rated[catalogue.listed[rated]])
     has_fans = np.bincount(fans.items, minlength=len(catalogue))[rated] >= MIN_FANS

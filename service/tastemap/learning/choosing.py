@@ -9,11 +9,11 @@ import numpy as np
 
 from tastemap.learning.fitting import popularity_of
 from tastemap.learning.groundwork import lay_groundwork
-from tastemap.learning.liking import fit_liking_curve
 from tastemap.learning.matrix import grid_of
 from tastemap.learning.metrics import ndcg, recall, standard_error
 from tastemap.learning.parallel import in_parallel
 from tastemap.learning.quiz import answer, make_questions
+from tastemap.learning.scale_reading import read_scale
 from tastemap.learning.scorer import Scorer
 from tastemap.learning.settings import Settings
 from tastemap.learning.splits import hold_out_sample
@@ -60,7 +60,7 @@ def choose_settings(
     rows_per_user = len(ratings) / len(ratings.user_keys())
     n_users = min(MOST_USERS, max(round(HISTORY_ROWS / rows_per_user), 2 * MIN_USERS))
     held = hold_out_sample(ratings, n_users, HELD_ROWS_PER_USER, fixed.seed + 1)
-    curve = fit_liking_curve(ratings.values)
+    curve = (fixed.scale or read_scale(ratings)).likings
     cases = [
         _Case(history.items, curve(history.values), relevant)
         for history, held_out in make_questions(ratings, held)

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from tastemap.learning.matrix import Sparse
 from tastemap.learning.settings import Settings
 from tastemap.learning.spectrum import Spectrum
-from tastemap.learning.vectors import unit_rows
+from tastemap.learning.vectors import most_trust, trust_in, unit_rows
 from tastemap.records import Floats, Ints
 
 SAMPLE_PER_CLUSTER = 80  # centroids settle long before every item has been seen
@@ -34,11 +34,13 @@ class ItemSpace:
     probes: int
 
 
-def place_items(spectrum: Spectrum, settings: Settings) -> ItemSpace:
+def place_items(spectrum: Spectrum, support: Ints, settings: Settings) -> ItemSpace:
     vectors = spectrum.item_vectors()
     n_clusters = settings.clusters or round(len(vectors) ** 0.5)
     cluster_ids, centroids = cluster_vectors(vectors, n_clusters, settings.seed)
-    probes = settings.probes or probes_needed(vectors, cluster_ids, centroids, settings.seed)
+    probes = settings.probes or probes_needed(
+        vectors, support, cluster_ids, centroids, settings.seed
+    )
     shares = spectrum.variances / spectrum.total_variance
     return ItemSpace(vectors, shares, cluster_ids, centroids, min(probes, len(centroids)))
 
@@ -67,19 +69,23 @@ def cluster_vectors(vectors: Floats, n_clusters: int, seed: int) -> tuple[Ints, 
     return cluster_ids.astype(np.int32), centroids[used]
 
 
-def probes_needed(vectors: Floats, cluster_ids: Ints, centroids: Floats, seed: int) -> int:
+def probes_needed(
+    vectors: Floats, support: Ints, cluster_ids: Ints, centroids: Floats, seed: int
+) -> int:
     """How many of the nearest clusters hold nearly all exact neighbours, over a sample of items."""
     sample = np.random.default_rng(seed).permutation(len(vectors))[:PROBE_SAMPLE]
-    kept = min(NEIGHBOURS + 1, len(vectors))  # each item finds itself too
-    depths = []
-    for queries in _chunks(vectors[sample], len(vectors)):
-        nearest = np.argpartition(queries @ vectors.T, -kept, axis=1)[:, -kept:]
+    kept = max(min(NEIGHBOURS, len(vectors) - 1), 1)
+    trust, depths = trust_in(support), []
+    for rows in _chunks(sample, len(vectors)):
+        queries = vectors[rows]
+        scores = queries @ vectors.T * np.minimum(trust, most_trust(support[rows])[:, None])
+        scores[np.arange(len(rows)), rows] = -np.inf
+        nearest = np.argpartition(scores, -kept, axis=1)[:, -kept:]
         visit_order = np.argsort(-queries @ centroids.T, axis=1).argsort(axis=1)
         depths.append(np.take_along_axis(visit_order, cluster_ids[nearest], axis=1))
-    share = 1 - (1 - NEIGHBOURS_FOUND) * (kept - 1) / kept
-    return int(np.quantile(np.concatenate(depths), share, method="higher")) + 1
+    return int(np.quantile(np.concatenate(depths), NEIGHBOURS_FOUND, method="higher")) + 1
 
 
-def _chunks(rows: Floats, width: int) -> list[Floats]:
+def _chunks(rows: np.ndarray, width: int) -> list[np.ndarray]:
     """Few enough rows at a time that their product with `width` columns stays small."""
     return np.array_split(rows, min(len(rows), len(rows) * width // CELLS_PER_CHUNK + 1))

@@ -10,15 +10,14 @@ from numpy.typing import NDArray
 
 from tastemap.learning.model import Model
 from tastemap.learning.vectors import unit_rows
+from tastemap.limits import FEWEST_PEOPLE
 from tastemap.records import Floats, Ints, Item
 
 SETTLED_RATINGS = 5  # from this many on, an item's vector comes from its ratings alone
-GUESS_RATINGS = 0.5  # until then, the guess from its text counts for this many ratings
 TEACHERS = 4_000  # the most rated items, whose vectors are the most reliable; bounds the solve
 VOCABULARY = 30_000
 RIDGE = 3.0
-# Guesses crowd the middle of the map. At full length they would be everyone's neighbours.
-GUESS_LENGTH, BLEND_LENGTH = 0.75, 0.95
+FEWEST_TEACHERS = 10
 ANCHORS = 8
 PLACED_AT_ONCE = 2_000
 
@@ -27,7 +26,7 @@ _WORD = re.compile(r"\w{2,40}")
 
 @dataclass(frozen=True)
 class Placement:
-    """Where some items stand, one row each."""
+    """Where some items stand by their text alone, one row each."""
 
     keys: Ints
     vectors: Floats
@@ -59,19 +58,14 @@ class ContentModel:
         """Those of `items` that are short of ratings and have a known term."""
         found, guesses = [], []
         for item in items:
-            if item.key < model.n_items and model.counts[item.key] >= SETTLED_RATINGS:
+            if item.key < model.n_items and model.support[item.key] >= SETTLED_RATINGS:
                 continue
             if rows := [self._rows[term] for term in terms(item) if term in self._rows]:
                 weights = self.rarities[rows]
                 found.append(item.key)
                 guesses.append(weights @ self.coefficients[rows] / np.sqrt(weights @ weights))
         keys = np.array(found, np.int32)
-        guessed = unit_rows(np.reshape(guesses, (len(keys), len(self.intercept))) + self.intercept)
-        counts = (model.counts.take(keys, mode="clip") * (keys < model.n_items))[:, None]
-        placed = unit_rows(
-            GUESS_RATINGS * guessed + counts * model.vectors.take(keys, 0, mode="clip")
-        )
-        placed *= np.where(counts > 0, BLEND_LENGTH, GUESS_LENGTH)
+        placed = unit_rows(np.reshape(guesses, (len(keys), len(self.intercept))) + self.intercept)
         anchors = self.teachers[_nearest(placed, model.vectors[self.teachers], ANCHORS)]
         clusters = _nearest(placed, unit_rows(model.centroids), 1)[:, 0]
         return Placement(keys, placed, clusters, anchors)
@@ -91,6 +85,10 @@ def fit_content(items: Sequence[Item], model: Model) -> ContentModel | None:
     described = [item for item in rated if item.title or item.genres or item.description]
     by_ratings = sorted(described, key=lambda item: -model.counts[item.key])
     teachers = [item for item in by_ratings[:TEACHERS] if terms(item)]
+    # The regression remembers each teacher's vector, which must not be one person's history.
+    shared = [item for item in teachers if model.support[item.key] >= FEWEST_PEOPLE]
+    if len(shared) >= FEWEST_TEACHERS:
+        teachers = shared
     if model.settings.recipe == "classic" or len(teachers) < 2:
         return None
 

@@ -45,6 +45,6 @@ def lay_groundwork(
     spectrum = fit_spectrum(user_items, rank, ITERATIONS, settings.seed)
 
     progress("Finding clusters", 0.7)
-    space = place_items(spectrum.first(dimensions), settings)
+    space = place_items(spectrum.first(dimensions), grid.item_support, settings)
     blocks = plan_blocks(user_items, grid.item_counts, head, space.cluster_ids, space.centroids)
     return Groundwork(grid, user_items, head, spectrum, space, blocks)

@@ -1,6 +1,7 @@
 """Ratings as a sparse matrix, and the few operations on it that every step shares."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import joblib
@@ -29,6 +30,12 @@ class Grid:
     @property
     def user_counts(self) -> Ints:
         return np.diff(self.row_starts)
+
+    @cached_property
+    def item_support(self) -> Ints:
+        """Of each column, the users who have a rating in another column too."""
+        alone = self.columns[self.row_starts[:-1][self.user_counts == 1]]
+        return self.item_counts - np.bincount(alone, minlength=len(self.item_keys)).astype(np.int32)
 
     @property
     def shape(self) -> tuple[int, int]:

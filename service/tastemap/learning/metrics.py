@@ -5,16 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from tastemap.learning.liking import fit_liking_curve
 from tastemap.records import Floats, Ints, Mask, Ratings
 
 LIST_LENGTH = 20  # the cut-off of published Recall and NDCG figures
 MIN_FANS = 5
-
-
-def is_relevant(train: Ratings, test: Ratings) -> Mask:
-    """The test rows that a list should find: bare ones, and those above the scale's neutral."""
-    return fit_liking_curve(train.values)(test.values) > 0
 
 
 def recall(ranked: Ints, relevant: Ints) -> float:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from tastemap.learning.dislikes import dislike_scores, dislike_terms, only_dislikes
-from tastemap.learning.liking import LikingCurve
 from tastemap.learning.predictor import Predictor
+from tastemap.learning.scale import Scale
 from tastemap.learning.scorer import Scorer
 from tastemap.learning.settings import Settings
 from tastemap.learning.vectors import unit_rows
@@ -17,8 +17,16 @@ from tastemap.records import Floats, History, Ints, Mask, Ratings
 
 Arrays = dict[str, NDArray[Any]]
 
-_PARTS = {"liking_curve": LikingCurve, "scorer": Scorer, "predictor": Predictor}
-_ARRAYS = ("vectors", "cluster_ids", "centroids", "explained_variance", "counts", "popularity")
+_PARTS = {"scorer": Scorer, "predictor": Predictor}
+_ARRAYS = (
+    "vectors",
+    "cluster_ids",
+    "centroids",
+    "explained_variance",
+    "counts",
+    "support",
+    "popularity",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +40,8 @@ class Model:
     probes: int  # clusters to search for 95% of an item's exact neighbours
     explained_variance: Floats  # share of the whole, per dimension
     counts: Ints
+    support: Ints  # how many of an item's raters link it to others, by rating something else too
     popularity: Floats
-    scale: tuple[float, float] | None  # lowest and highest rating; None if no row has a value
-    liking_curve: LikingCurve
     scorer: Scorer
     predictor: Predictor
 
@@ -42,9 +49,19 @@ class Model:
     def n_items(self) -> int:
         return len(self.counts)
 
+    @property
+    def scale(self) -> Scale:
+        assert self.settings.scale
+        return self.settings.scale
+
+    @property
+    def predicts_ratings(self) -> bool:
+        """Not where the rows have no values."""
+        return bool(len(self.predictor.standard))
+
     def liking(self, history: History) -> Floats:
         """How much each row counts for (above 0) or against (below 0) its item."""
-        return self.liking_curve(history.values)
+        return self.scale.likings(history.values)
 
     def item_scores(self, history: History, head_term: Floats | None = None) -> Floats:
         """A fresh array with a score for every item key, seen or not."""
@@ -76,7 +93,7 @@ class Model:
         bounds = ratings.user_bounds()
         known = ratings.items < self.n_items
         return csr_array(
-            (self.liking_curve(ratings.values) * known, ratings.items * known, bounds),
+            (self.scale.likings(ratings.values) * known, ratings.items * known, bounds),
             shape=(len(bounds) - 1, self.n_items),
         )
 
@@ -85,17 +102,18 @@ class Model:
 
         `rough` leaves out the last refinement, which costs too much for a whole catalogue.
         """
-        if self.scale is None:
+        if not self.predicts_ratings:
             return np.ones(len(items))
         items = np.asarray(items, np.intp)
         known = self._is_rated(items)
         usable = self._is_rated(history.items)
-        values = np.clip(history.values, *self.scale, dtype=np.float64)
+        values = history.values.clip(self.scale.low, self.scale.high, dtype=np.float64)
+        values[self.scale.is_unrated(history.values)] = np.nan
         predicted = np.full(len(items), self.predictor.user_level(values))
         predicted[known] = self.predictor.predict(
             History(history.items[usable], values[usable]), items[known], rough=rough
         )
-        return predicted.clip(self.scale[0], self.scale[1])
+        return predicted.clip(self.scale.low, self.scale.high)
 
     def _is_rated(self, items: Ints) -> Mask:
         in_range = (items >= 0) & (items < self.n_items)
@@ -107,7 +125,6 @@ class Model:
     def to_arrays(self) -> Arrays:
         arrays: Arrays = {name: getattr(self, name) for name in _ARRAYS}
         arrays["probes"] = np.array([self.probes])
-        arrays["scale"] = np.array(self.scale or (), np.float64)
         for name, part in _PARTS.items():
             for field in fields(part):
                 arrays[f"{name}.{field.name}"] = getattr(getattr(self, name), field.name)
@@ -118,5 +135,4 @@ class Model:
         parts: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
         for name, part in _PARTS.items():
             parts[name] = part(*(arrays[f"{name}.{field.name}"] for field in fields(part)))
-        scale = tuple(arrays["scale"].tolist()) or None
-        return cls(settings, probes=int(arrays["probes"][0]), scale=scale, **parts)
+        return cls(settings, probes=int(arrays["probes"][0]), **parts)

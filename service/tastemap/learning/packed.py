@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from tastemap.learning.scale import Scale
 from tastemap.records import Floats, Ints, Ratings
 
 
@@ -34,6 +35,16 @@ class PackedRatings:
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in vars(self).values())
+
+    def on(self, scale: Scale) -> Self:
+        """With only the values that may be averaged with others'."""
+        levels = scale.comparable(self.levels)
+        if not np.isnan(levels).any():
+            return replace(self, levels=levels)
+        dropped = np.isnan(levels)[self.codes]
+        bounds = self.bounds - np.searchsorted(np.flatnonzero(dropped), self.bounds)
+        items, codes = self.items[~dropped], self.codes[~dropped]
+        return replace(self, bounds=bounds, items=items, codes=codes, levels=levels)
 
     def without(self, users: Ints) -> Self:
         kept, counts = ~np.isin(self.users, users), np.diff(self.bounds)

@@ -1,7 +1,9 @@
 """What a fit is told, as opposed to what it learns."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+from tastemap.learning.scale import Scale
 
 Recipe = Literal["auto", "classic"]
 
@@ -18,6 +20,7 @@ class Settings:
     clusters: int | None = None
     probes: int | None = None
     seed: int = 0
+    scale: Scale | None = None  # None has the fit read it off the ratings
 
     ridge: float = 2.5  # the penalty on item weights, in ratings of an average user
     mix: float = 0.8  # the weight of the low-rank term beside the item weights
@@ -25,3 +28,7 @@ class Settings:
     prior: float = 0.0  # the weight of plain popularity, which helps where histories say little
     target_power: float = -0.1  # an item's score is scaled by its count to this power
     source_power: float = 0.0  # and the say of an item in a history by its count to this one
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return replace(cls(**stored), scale=Scale(**stored["scale"]))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tastemap.learning.fitting import fit_model, popularity_of, scale_of
+from tastemap.learning.fitting import fit_model, popularity_of
 from tastemap.learning.metrics import ndcg, recall, rmse, standard_error
 from tastemap.learning.model import Model
 from tastemap.learning.quiz import Question, answer, make_questions
@@ -23,6 +23,7 @@ NEGLIGIBLE_SHARE = 0.01  # of the rows: a model that lacks no more is published 
 BROKEN_LEAD = 0.5  # of the predecessor's
 BROKEN_RELATIVE_LEAD = 0.8
 BROKEN_STANDARD_ERRORS = 3
+COLLAPSED_RMSE = 1.5  # times the predecessor's, beyond the noise of a small sample
 
 
 def fit_and_validate(
@@ -66,12 +67,28 @@ def score_model(model: Model, questions: list[Question]) -> dict[str, float]:
     scores["lead_error"] = standard_error(columns["ndcg"] - columns["popular_ndcg"])
     scores["users"] = len(rows)
 
-    actual = np.concatenate([held_out.values for _, held_out in questions])
+    actual = model.scale.comparable(np.concatenate([held.values for _, held in questions]))
     valued = ~np.isnan(actual)
-    if valued.any():
+    if valued.any() and model.predicts_ratings:
         predicted = [model.predict(history, held_out.items) for history, held_out in questions]
         scores["rmse"] = rmse(np.concatenate(predicted)[valued], actual[valued])
     return scores
+
+
+def why_collapsed(
+    scores: Mapping[str, float], predecessor_scores: Mapping[str, float]
+) -> str | None:
+    """The reason, if a model predicts ratings far worse than its predecessor did."""
+    error, former = scores.get("rmse", 0), round(predecessor_scores.get("rmse", 0), 3)
+    if not (error and former):
+        return None
+    noise = min(scores["users"], predecessor_scores["users"]) ** -0.5
+    if error <= former * (COLLAPSED_RMSE + BROKEN_STANDARD_ERRORS * noise):
+        return None
+    return (
+        f"Its RMSE is {error:,.3f}, where its predecessor's was {former:,.3f}. Check the latest "
+        "ratings for values on another scale. If they are right, `tastemap train` accepts them."
+    )
 
 
 def why_broken(scores: Mapping[str, float], predecessor_scores: Mapping[str, float]) -> str | None:
@@ -100,6 +117,5 @@ def _with_totals_of(ratings: Ratings, model: Model) -> Model:
     return replace(
         model,
         counts=np.bincount(ratings.items).astype(np.int32),
-        popularity=popularity_of(ratings, model.liking_curve(ratings.values)),
-        scale=scale_of(ratings.values) if model.scale else None,
+        popularity=popularity_of(ratings, model.scale.likings(ratings.values)),
     )

@@ -4,6 +4,8 @@ import numpy as np
 
 from tastemap.records import Floats, Ints
 
+HALF_TRUST_RATINGS = 5
+FULL_TRUST_FACTOR = 3  # times an item's own raters: its neighbours gain nothing from having more
 LEAST_GROUPS = 512
 LOWEST_SCORE = float(np.finfo(np.float32).min)
 
@@ -12,6 +14,16 @@ def unit_rows(vectors: Floats) -> Floats:
     """Scaled to length 1 along the last axis; a zero vector stays zero."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
+
+
+def trust_in(support: Ints | Floats) -> Floats:
+    """What a neighbour's cosine is multiplied by. With one rater, it is that one person's taste."""
+    return np.asarray(support / (support + HALF_TRUST_RATINGS), np.float32)
+
+
+def most_trust(support: Ints) -> Floats:
+    """The cap on trust in these items' neighbours, or hits would fill the lists of niche items."""
+    return trust_in(np.maximum(FULL_TRUST_FACTOR * support, 2 * HALF_TRUST_RATINGS))
 
 
 def contenders(scores: Floats, count: int) -> Ints:

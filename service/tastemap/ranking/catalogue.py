@@ -12,7 +12,7 @@ from tastemap.errors import NotFoundError
 from tastemap.ranking.filters import GENRES, Eligible, Filters, Postings, postings_of, updated
 from tastemap.records import Floats, Ints, Item, Mask
 
-CACHED_FILTERS = 32
+CACHED_FILTERS, CACHED_FILTER_BYTES = 32, 100_000  # each
 
 _GAP = Item(0, "", deleted=True)  # stands where no item has the key
 
@@ -32,6 +32,7 @@ class Catalogue:
         self._by_id: Ints = np.zeros(0, np.int32)
         self._search_texts: list[str] | None = None
         self._postings: dict[str, Postings] = {}
+        self._attribute_names = {GENRES}  # that any item has had
         self._eligible: dict[Filters, Eligible] = {}
 
     def __len__(self) -> int:
@@ -72,6 +73,9 @@ class Catalogue:
             name: updated(postings, postings_of(before, name), postings_of(changed, name))
             for name, postings in list(self._postings.items())
         }
+        fresh._attribute_names = self._attribute_names.union(
+            *(item.attributes for item in changed if item.attributes)
+        )
         fresh._eligible = {}
         return fresh
 
@@ -95,9 +99,11 @@ class Catalogue:
     def eligible(self, filters: Filters) -> Eligible:
         """The listed items that pass `filters`."""
         if not (found := self._eligible.get(filters)):
-            if len(self._eligible) >= CACHED_FILTERS:
-                self._eligible = {}
-            found = self._eligible[filters] = Eligible(self.listed & self.passing(filters))
+            found = Eligible(self.listed & self.passing(filters))
+            if filters.size() <= CACHED_FILTER_BYTES:
+                if len(self._eligible) >= CACHED_FILTERS:
+                    self._eligible = {}
+                self._eligible[filters] = found
         return found
 
     def has_ready(self, filters: Filters) -> bool:
@@ -115,7 +121,7 @@ class Catalogue:
         for name, values in [(GENRES, filters.genres), *filters.attributes]:
             if values:
                 postings = self._indexed(name)
-                mask &= self._mask(np.fromiter(postings.get(v, ()), np.int32) for v in values)
+                mask &= self._mask(np.fromiter(postings.get(v, ()), np.int32) for v in {*values})
         return mask
 
     def genre_size(self, genre: str) -> int:
@@ -128,18 +134,18 @@ class Catalogue:
         return mask
 
     def _indexed(self, name: str) -> Postings:
-        if (postings := self._postings.get(name)) is None:
-            postings = postings_of(self.items, name)
-            if postings or name == GENRES:  # made-up names must not fill the memory
-                self._postings[name] = postings
-        return postings
+        if name not in self._attribute_names:  # made-up names must cost neither time nor memory
+            return {}
+        if name not in self._postings:
+            self._postings[name] = postings_of(self.items, name)
+        return self._postings[name]
 
     def matching(self, text: str) -> Ints:
         """Items whose title (or else id) holds every word of `text`, in any case or accent."""
         if self._search_texts is None:
             self._search_texts = [_search_text(item) for item in self.items]
         keys, texts = self._by_id.tolist(), self._search_texts
-        for word in fold(text).split():
+        for word in set(fold(text).split()):
             keys = [key for key in keys if word in texts[key]]
         return np.array(keys, np.int32)
 

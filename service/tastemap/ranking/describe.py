@@ -23,7 +23,11 @@ def describe_item(recommender: Recommender, item: Item) -> Document:
         "genres": item.genres,
         "year": item.year,
         "description": item.description,
-        "attributes": item.attributes or {},
+        "attributes": {
+            name: value
+            for name, value in (item.attributes or {}).items()
+            if recommender.shows_attribute(name)
+        },
         "hidden": item.hidden,
         "cluster_id": None if cluster_id < 0 else cluster_id,
     }
@@ -36,7 +40,7 @@ def describe_list(recommender: Recommender, ranked: Ranked, fields: Sequence[str
         {"item_id": item.item_id, "title": item.title, "score": score}
         for item, score in zip(listed, ranked.scores, strict=True)
     ]
-    if fields:
+    if fields := list(dict.fromkeys(fields)):
         for row, item in zip(rows, listed, strict=True):
             whole = describe_item(recommender, item)
             row.update({name: whole[name] for name in fields})

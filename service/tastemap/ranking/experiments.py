@@ -41,7 +41,7 @@ class Plan(BaseModel):
     name: Label
     placement: Label | None = Field(None, description="Left out, every placement takes part")
     metric: Metric = Field("ctr", description="`conversions` is per shown item")
-    variants: list[Variant] = Field(min_length=2, max_length=limits.VARIANTS)
+    variants: list[Variant] = Field(min_length=2, max_length=limits.VARIANTS, fail_fast=True)
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

@@ -12,6 +12,8 @@ from tastemap.records import Ints, Item, Mask
 
 GENRES = ""  # stands for the genres among attribute names, none of which is empty
 
+TEXT_OVERHEAD_BYTES = 64
+
 Postings = dict[str, frozenset[int]]  # from a genre or an attribute's value to the items with it
 
 
@@ -23,6 +25,13 @@ class Filters(NamedTuple):
     min_year: int | None = None
     max_year: int | None = None
     candidates: tuple[str, ...] | None = None
+
+    def size(self) -> int:
+        """Roughly the bytes that it holds."""
+        groups = [self.genres, self.candidates or (), *(values for _, values in self.attributes)]
+        return sum(
+            sum(map(len, texts)) + TEXT_OVERHEAD_BYTES * (len(texts) + 1) for texts in groups
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,9 @@ import numpy as np
 from tastemap.learning.content import ContentModel, Placement
 from tastemap.learning.model import Model
 from tastemap.learning.settings import Settings
+from tastemap.limits import FEWEST_PEOPLE
 from tastemap.ranking.item_map import ItemMap
-from tastemap.records import Floats, History, Ints, Item, Mask
+from tastemap.records import NO_HISTORY, Floats, History, Ints, Item, Mask
 
 # Anchors are proven items and a new one is not: at their full score, new items flood every list.
 BORROWED_SHARE = 0.4
@@ -25,10 +26,29 @@ class Fitted:
     content: ContentModel | None = None
     placement: Placement | None = None
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)  # stored along, by name
+    withheld: Ints = field(default_factory=lambda: NO_HISTORY.items)  # see `public`
 
     @cached_property
     def item_map(self) -> ItemMap:
         return ItemMap(self.model, self.placement)
+
+    @cached_property
+    def public(self) -> "Fitted":
+        """As if items with too few raters had none: their neighbours are those people's history."""
+        model = self.model
+        if not (thin := (model.counts > 0) & (model.support < FEWEST_PEOPLE)).any():
+            return self
+        masked = replace(
+            model,
+            counts=np.where(thin, 0, model.counts),
+            support=np.where(thin, 0, model.support),
+            cluster_ids=np.where(thin, -1, model.cluster_ids),
+            popularity=np.where(model.counts < FEWEST_PEOPLE, 0, model.popularity),
+        )
+        public = replace(self, model=masked, withheld=np.flatnonzero(thin))
+        if self.content and thin[self.content.teachers].any():
+            return replace(public, content=None, placement=None)
+        return public
 
     def with_items(self, changed: Sequence[Item]) -> "Fitted":
         """With new or edited items placed by their text, where they are short of ratings."""
@@ -59,6 +79,8 @@ class Fitted:
         scores = self.model.item_scores(history, head_term)
         if size > len(scores):
             scores.resize(size, refcheck=False)  # adds zeros, most often without a copy
+        if len(self.withheld):
+            scores[self.withheld] = 0
         keys, anchors = self._borrowers
         if len(keys):
             scores[keys] = BORROWED_SHARE * scores.take(anchors).mean(axis=0)

@@ -23,7 +23,7 @@ def group_scores(fitted: Fitted, members: Sequence[tuple[Floats, History]]) -> F
     for scores, history in members:
         total += _scaled(scores, history)
         rated = fitted.rated_part(history)
-        if model.scale:
+        if model.predicts_ratings:
             predicted_low |= model.liking(History(keys, model.predict(rated, keys, rough=True))) < 0
         if (low := model.liking(rated) < 0).any():
             against = fitted.model_scores(History(rated.items[low], rated.values[low]), len(keys))

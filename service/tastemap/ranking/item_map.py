@@ -4,10 +4,12 @@ import numpy as np
 
 from tastemap.learning.content import SETTLED_RATINGS, Placement
 from tastemap.learning.model import Model
-from tastemap.learning.vectors import unit_rows
+from tastemap.learning.vectors import most_trust, trust_in, unit_rows
 from tastemap.ranking.filters import Eligible
 from tastemap.records import Floats, Ints
 
+GUESS_RATINGS = 0.5  # in an item's vector, the guess from its text counts for so many ratings
+GUESS_SUPPORT = 2  # and as a neighbour, an item placed by its text is trusted as if it had so many
 SCAN_ALL_ITEMS = 2_500  # so few are as quick to scan whole as by cluster, and the answer is exact
 UNSEARCHED_DISCOUNT = 2  # the whole range of a cosine: other clusters' items follow, never mix in
 
@@ -18,12 +20,14 @@ class ItemMap:
         self.euclidean = model.settings.recipe == "classic"
         size = max(model.n_items, int(placement.keys.max(initial=0)) + 1 if placement else 0)
         self.cluster_ids = np.pad(model.cluster_ids, (0, size - model.n_items), constant_values=-1)
-        self._guessed, self.from_content = np.zeros((2, size), bool)
+        self.from_content = np.zeros(size, bool)
+        support = np.pad(model.support, (0, size - model.n_items))
         if placement:
-            counts = np.pad(model.counts, (0, size - model.n_items))[placement.keys]
-            self.cluster_ids[placement.keys] = placement.cluster_ids
-            self._guessed[placement.keys] = True
-            self.from_content[placement.keys] = counts < SETTLED_RATINGS / 2
+            own = support[placement.keys]
+            self.cluster_ids[placement.keys[own == 0]] = placement.cluster_ids[own == 0]
+            self.from_content[placement.keys] = own < SETTLED_RATINGS / 2
+            support[placement.keys] = np.maximum(own, GUESS_SUPPORT)
+        self._trust, self._most_trust = trust_in(support), most_trust(support)
 
         on_map = np.flatnonzero(self.cluster_ids >= 0)
         self.keys = on_map[np.argsort(self.cluster_ids[on_map], kind="stable")]
@@ -31,7 +35,9 @@ class ItemMap:
         self._rows[self.keys] = np.arange(len(self.keys))
         self.vectors = model.vectors.take(self.keys, axis=0, mode="clip")
         if placement:
-            self.vectors[self._rows[placement.keys]] = placement.vectors
+            rows, weights = self._rows[placement.keys], own.astype(np.float32)[:, None]
+            blend = GUESS_RATINGS * placement.vectors + weights * self.vectors[rows]
+            self.vectors[rows] = unit_rows(blend)
 
         starts = np.searchsorted(self.cluster_ids[self.keys], np.arange(1, len(model.centroids)))
         self.members = np.split(self.keys, starts)
@@ -49,10 +55,10 @@ class ItemMap:
         An explicit `probes` is obeyed. Otherwise at least `needed` qualify, if that many exist.
         """
         target = self.vectors[self._rows[key]]
-        if self._guessed[key]:
-            target = unit_rows(target)
 
         def qualifying(keys: Ints, scores: Floats) -> tuple[Ints, Floats]:
+            if not self.euclidean:
+                scores *= np.minimum(self._trust.take(keys), self._most_trust[key])
             scores[(keys == key) | ~eligible.mask.take(keys)] = -np.inf
             if len(left_out):
                 scores[np.isin(keys, left_out, kind="table")] = -np.inf

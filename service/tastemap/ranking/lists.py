@@ -20,6 +20,13 @@ HEAD = 200  # for diversity
 RERANKED = 50
 
 
+class Popularity(NamedTuple):
+    """Counted from live ratings, per item key."""
+
+    likings: Floats = np.zeros(0, np.float32)
+    people: Ints = np.zeros(0, np.int64)
+
+
 class ListQuery(NamedTuple):
     limit: int = 10
     offset: int = 0

@@ -1,16 +1,17 @@
 """The one ranking path: HTTP, the command line, exports and evaluation all get lists here."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from tastemap.errors import NO_MODEL, ConflictError
+from tastemap.errors import NO_MODEL, ConflictError, NotFoundError
+from tastemap.limits import FEWEST_PEOPLE
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.group import group_scores
-from tastemap.ranking.lists import ListQuery, Ranked, Source, best, reranked, spread
+from tastemap.ranking.lists import ListQuery, Popularity, Ranked, Source, best, reranked, spread
 from tastemap.ranking.reasons import reasons
 from tastemap.records import NO_HISTORY, Floats, History, Ints, Item
 
@@ -24,11 +25,38 @@ class Recommender:
     catalogue: Catalogue
     fitted: Fitted | None = None
     model_id: int | None = None
-    live_popularity: Floats = field(default_factory=lambda: np.zeros(0))  # until there is a model
+    live_popularity: Popularity | None = None  # until there is a model
+    public_attributes: frozenset[str] | None = None  # None where there is no read key
+    is_public: bool = False
+
+    @cached_property
+    def public(self) -> "Recommender":
+        """The read key's view: no hidden item, private attribute or trace of a single person."""
+        return replace(self, fitted=self.fitted and self.fitted.public, is_public=True)
+
+    def item(self, item_id: str) -> Item:
+        item = self.catalogue.item(item_id)
+        if item.hidden and self.is_public:
+            raise NotFoundError(f"There is no item {item_id!r}.")
+        return item
+
+    def keys(self, item_ids: Iterable[str]) -> Ints:
+        """One key per id; 0 for an item that this view does not know."""
+        keys = self.catalogue.keys(item_ids)
+        return keys * self.catalogue.listed[keys] if self.is_public else keys
+
+    def shows_attribute(self, name: str) -> bool:
+        return not self.is_public or name in (self.public_attributes or ())
 
     @cached_property
     def popularity(self) -> Floats:
-        return self.per_key(self.fitted.model.popularity if self.fitted else self.live_popularity)
+        if self.fitted:
+            return self.per_key(self.fitted.model.popularity)
+        return self._counted(self.live_popularity or Popularity())
+
+    def _counted(self, popularity: Popularity) -> Floats:
+        fewest = FEWEST_PEOPLE if self.is_public else 0
+        return self.per_key(np.where(popularity.people >= fewest, popularity.likings, 0))
 
     @cached_property
     def cluster_ids(self) -> Ints:
@@ -43,14 +71,14 @@ class Recommender:
     def popular(self, query: ListQuery, seen: Ints = NOTHING) -> Ranked:
         return self.rank(self.popularity.copy(), "popular", query, seen)
 
-    def trending(self, recent: Floats, query: ListQuery) -> Ranked:
-        """By `recent` popularity. Items without any follow, most popular first, scored below 0."""
-        recent = self.per_key(recent)
+    def trending(self, lately: Popularity, query: ListQuery) -> Ranked:
+        """By popularity `lately`. Items without any follow, most popular first, scored below 0."""
+        recent = self._counted(lately)
         others = self.popularity / (np.abs(self.popularity).max() * 4 + 1) - 0.5
         return self.rank(np.where(recent > 0, recent, others), "popular", query)
 
     def similar(self, item_id: str, query: ListQuery) -> Ranked:
-        key = self.catalogue.item(item_id).key
+        key = self.item(item_id).key
         if not self.fitted or self.cluster_ids[key] < 0:
             return self.popular(query, np.array([key]))
         item_map = self.fitted.item_map
@@ -139,10 +167,12 @@ class Recommender:
     def with_items(self, catalogue: Catalogue, changed: Sequence[Item]) -> "Recommender":
         """The same model beside a later catalogue, in which these items have changed."""
         fitted = self.fitted and self.fitted.with_items(changed)
-        return Recommender(catalogue, fitted, self.model_id).warmed()
+        return replace(self, catalogue=catalogue, fitted=fitted).warmed()
 
     def warmed(self) -> "Recommender":
         """With its indexes built, so that no request has to wait for them."""
         self.popular(ListQuery(1))
         _ = self.cluster_ids
+        if self.public_attributes is not None and not self.is_public:
+            self.public.warmed()
         return self

@@ -7,12 +7,13 @@ from typing import Generic, TypeVar
 from tastemap.errors import UnavailableError
 from tastemap.records import NO_HISTORY, History
 from tastemap.store.database import Database, explaining_outages
-from tastemap.store.schema import lists
+from tastemap.store.schema import lists, placements
 from tastemap.store.tracking import TrackedList
 
 Request = TypeVar("Request")
 Answer = TypeVar("Answer")
 
+REMEMBERED_PLACEMENTS = 10_000
 TIMEOUT_SECONDS = 4.0  # a database that hangs must still give a prompt 503
 
 
@@ -76,11 +77,17 @@ def history_reader(database: Database) -> Batcher[str, History]:
     return Batcher(read)
 
 
-def list_writer(database: Database) -> Batcher[TrackedList, None]:
-    """Await it with a list; it returns once that is committed."""
+def list_writer(database: Database) -> Batcher[tuple[TrackedList, bool], None]:
+    """Await it with a list, and whether the API key asked for it. It returns once committed."""
+    vouched_for: set[str] = set()
 
-    async def write(rows: list[TrackedList]) -> list[None]:
-        await database.dialect.append(lists, rows)
-        return [None] * len(rows)
+    async def write(entries: list[tuple[TrackedList, bool]]) -> list[None]:
+        if new := {row.placement for row, trusted in entries if trusted} - vouched_for:
+            await database.dialect.append(placements, [[name] for name in sorted(new)])
+            if len(vouched_for) > REMEMBERED_PLACEMENTS:
+                vouched_for.clear()
+            vouched_for.update(new)
+        await database.dialect.append(lists, [row for row, _ in entries])
+        return [None] * len(entries)
 
     return Batcher(write)

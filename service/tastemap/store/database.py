@@ -16,6 +16,22 @@ from tastemap.store.dialects import Dialect, Postgres, Sqlite
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 JOB_PATIENCE_SECONDS = 3600  # how long a job waits for SQLite's one writer, such as an import
+SCRUB_SECONDS = 0.5  # how long an erasure waits for SQLite's readers, while writers wait for it
+
+OWN_PLACE = (
+    "Give Tastemap a database of its own, or on PostgreSQL a schema: run CREATE SCHEMA tastemap "
+    "AUTHORIZATION its_user, and end TASTEMAP_DATABASE_URL with ?options=-csearch_path%3Dtastemap"
+)
+_FIRST_TABLES = {"model_arrays", "removed_ratings", "user_vectors"}  # in every schema version
+_EXPLANATIONS = {  # by PostgreSQL's SQLSTATE
+    "42501": (
+        UnavailableError,
+        f"Tastemap's user needs CREATE on its schema, and must own its tables. {OWN_PLACE}",
+    ),
+    "3F000": (UnavailableError, OWN_PLACE),
+    "25006": (UnavailableError, "Point TASTEMAP_DATABASE_URL at a server that takes writes."),
+    "22P05": (InputError, "Such text takes a database whose encoding is UTF8."),
+}
 
 
 def _dialect(address: str, patience_seconds: float) -> Dialect:
@@ -35,15 +51,18 @@ def _dialect(address: str, patience_seconds: float) -> Dialect:
 
 @contextmanager
 def explaining_outages() -> Iterator[None]:
-    """Turn the driver's "down, busy, full or unreadable" into one error for users."""
+    """Turn the driver's "down, busy, full, unreadable or not allowed" into an error for users."""
     try:
         yield
     except Exception as error:
         cause = error.orig if isinstance(error, DBAPIError) else error
+        reason = str(cause).partition("\n")[0]
+        if known := _EXPLANATIONS.get(getattr(cause, "sqlstate", "")):
+            kind, advice = known
+            raise kind(f"The database refused: {reason}. {advice}") from error
         psycopg = sys.modules.get("psycopg")  # loaded only where PostgreSQL is in use
         outages = (sqlite3.OperationalError, *([psycopg.OperationalError] if psycopg else []))
         if isinstance(cause, outages) or type(cause) is sqlite3.DatabaseError:
-            reason = str(cause).partition("\n")[0]
             raise UnavailableError(f"The database is unavailable: {reason}") from error
         raise
 
@@ -82,11 +101,18 @@ class Database:
 
     def prepare(self, *, upgrade: bool = False) -> None:
         """Set up an empty database. An older schema is changed only with `upgrade`."""
+        with self.migrating() as revision:
+            if revision != schema.REVISION:
+                self._migrate(revision, upgrade)
+
+    @contextmanager
+    def migrating(self) -> Iterator[str | None]:
+        """The sole right to change the schema. Yields its revision, if it is Tastemap's own."""
         with self.hold("schema"):
             with self.read() as connection:
                 revision = _revision(connection)
-            if revision != schema.REVISION:
-                self._migrate(revision, upgrade)
+                self.dialect.adopt(connection, empty=not revision)
+            yield revision
 
     def _migrate(self, revision: str | None, upgrade: bool) -> None:
         from alembic import command
@@ -107,21 +133,29 @@ class Database:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
 
+    def scrub(self, *, wait: bool) -> bool:
+        """Clear removed rows out of the database's files. False means: busy, try again later."""
+        with explaining_outages():
+            return self.dialect.scrub(SCRUB_SECONDS if wait else 0)
+
     def close(self) -> None:
         self.engine.dispose()
 
 
 def _revision(connection: Connection) -> str | None:
-    tables = set(sql.inspect(connection).get_table_names())
-    revision: str | None = None
-    if "alembic_version" in tables:
-        revision = connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
-    if not revision and (taken := sorted(tables & schema.metadata.tables.keys())):
+    """None where Tastemap has not been set up. Refuses where another program has its names."""
+    inspector = sql.inspect(connection)
+    tables = {*inspector.get_table_names(), *inspector.get_view_names()}
+    if tables >= {"alembic_version", *_FIRST_TABLES} and (
+        revision := connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
+    ):
+        return str(revision)
+    if taken := sorted(tables & {"alembic_version", *schema.metadata.tables}):
         raise ConflictError(
-            f"The database has tables that Tastemap did not create ({', '.join(taken)}). "
-            "Give Tastemap a database of its own."
+            f"The database has tables that Tastemap did not create ({', '.join(taken)}), so "
+            f"nothing was changed. {OWN_PLACE}"
         )
-    return revision
+    return None
 
 
 def open_database(url: str, patience_seconds: float = JOB_PATIENCE_SECONDS) -> Database:

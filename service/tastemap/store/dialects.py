@@ -3,10 +3,10 @@
 import asyncio
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +15,7 @@ import sqlalchemy as sql
 from sqlalchemy import URL, Connection, Engine, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
+from tastemap.errors import ConflictError
 from tastemap.records import (
     NO_TIME,
     Floats,
@@ -23,7 +24,7 @@ from tastemap.records import (
     from_microseconds,
     to_microseconds,
 )
-from tastemap.store import binary
+from tastemap.store import binary, sessions
 from tastemap.store.direct import DirectConnection
 
 Rows = Iterable[Sequence[Any]]
@@ -68,25 +69,36 @@ def _among(users: Sequence[int]) -> str:
 # A row with a value beats one without; then the later one wins, and undated counts as oldest.
 _UPSERT_RATINGS = """
     ON CONFLICT (user_key, item_key) DO UPDATE
-    SET rating = excluded.rating, rated_at = coalesce(excluded.rated_at, ratings.rated_at)
+    SET rating = excluded.rating,
+        rated_at = CASE WHEN {overtakes} THEN ratings.rated_at + {tick} ELSE excluded.rated_at END
     WHERE (excluded.rating IS NOT NULL, coalesce(excluded.rated_at, {oldest}))
         > (ratings.rating IS NOT NULL, coalesce(ratings.rated_at, {oldest}))
        OR (excluded.rating <> ratings.rating
            AND coalesce(excluded.rated_at, {oldest}) = coalesce(ratings.rated_at, {oldest}))
+       OR {overtakes}
 """
+# A stored time that is still to come was a local time taken for UTC, so a rating given just now is
+# the newer one. It is dated a microsecond after the other, to outlast the same file imported again.
+_OVERTAKES = """(excluded.rating <> ratings.rating AND excluded.rated_at BETWEEN {} AND {}
+    AND ratings.rated_at > {} AND ratings.rated_at >= excluded.rated_at)"""
+JUST_NOW = timedelta(hours=-1), timedelta(minutes=1)  # time in a queue; a sender's fast clock
+
+
+def _upsert_clause(
+    arrival: datetime | None, literal: Callable[[datetime], object], oldest: object, tick: object
+) -> str:
+    """`arrival` is when live ratings came in, and None for a file's."""
+    overtakes = "false"
+    if arrival:
+        moments = [*(arrival + offset for offset in JUST_NOW), arrival]
+        overtakes = _OVERTAKES.format(*map(literal, moments))
+    return _UPSERT_RATINGS.format(overtakes=overtakes, oldest=oldest, tick=tick)
 
 
 class Postgres:
     insert = staticmethod(postgresql.insert)
     snapshot_options: ClassVar[dict[str, Any]] = {"isolation_level": "REPEATABLE READ"}
 
-    CONNECT_ARGUMENTS: ClassVar[dict[str, Any]] = {
-        "connect_timeout": 3,
-        "keepalives_idle": 5,
-        "keepalives_interval": 2,
-        "keepalives_count": 3,
-        "client_encoding": "utf8",
-    }
     _HISTORIES = """
         SELECT user_id, packed.* FROM users, LATERAL (
             SELECT string_agg(int4send(item_key), ''),
@@ -96,25 +108,52 @@ class Postgres:
     """
 
     def __init__(self, url: URL, patience_seconds: float) -> None:
+        arguments = sessions.connect_arguments(url)
         self.engine = _engine(
-            url.set(drivername="postgresql+psycopg"), self.CONNECT_ARGUMENTS, pool_pre_ping=True
+            url.set(drivername="postgresql+psycopg"),
+            arguments,
+            pool_pre_ping=True,
+            isolation_level="READ COMMITTED",
         )
         address = dict(self.engine.dialect.create_connect_args(self.engine.url)[1])
-        self._reader, self._writer = (
-            DirectConnection(self.CONNECT_ARGUMENTS | address) for _ in "rw"
-        )
+        self._reader, self._writer = (DirectConnection(address | arguments) for _ in "rw")
+        self._lock_timeout_ms = round(patience_seconds * 1000)
+        sql.event.listen(self.engine, "connect", self._configure_session)
+        sql.event.listen(self.engine, "begin", self._configure_transaction)
 
-        @sql.event.listens_for(self.engine, "connect")
-        def configure(connection: Any, _: object) -> None:
-            # The keepalives free the locks of a client whose machine has vanished.
-            connection.execute(
-                f"SET lock_timeout = {round(patience_seconds * 1000)}; SET tcp_keepalives_idle=10;"
-                "SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4; SET jit = off"
-            )
-            connection.commit()
+    def _configure_session(self, driver: Any, record: Any) -> None:
+        [pid] = driver.execute(sessions.BACKEND_PID).fetchone()
+        pooled = sessions.is_pooled(driver, pid)
+        settings = sessions.settings_statement(
+            driver, local=pooled, lock_timeout=self._lock_timeout_ms
+        )
+        if pooled:
+            driver.prepare_threshold, record.info["transaction settings"] = None, settings
+        else:
+            driver.execute(settings)
+        driver.commit()
+
+    @staticmethod
+    def _configure_transaction(connection: Connection) -> None:
+        if settings := connection.info.get("transaction settings"):
+            _driver(connection).execute(settings)
 
     def begin(self, connection: Connection, *, write: bool) -> None:
-        """The driver has already begun."""
+        if not connection.in_transaction():
+            connection.begin()
+
+    def adopt(self, connection: Connection, *, empty: bool) -> None:
+        """Called once the database is known to be Tastemap's, or to be `empty`."""
+        encoding = _driver(connection).info.parameter_status("server_encoding")
+        if empty and encoding not in ("UTF8", "SQL_ASCII"):
+            raise ConflictError(
+                f"The database's encoding is {encoding}, which cannot hold every id and title. "
+                "Make one with: CREATE DATABASE tastemap ENCODING 'UTF8' TEMPLATE template0"
+            )
+
+    def scrub(self, seconds: float) -> bool:
+        """Removed rows are beyond any query at once, and autovacuum reclaims their space."""
+        return True
 
     def texts(self, values: Sequence[str]) -> sql.Select[Any]:
         """Any number of texts as a subquery, through one bound parameter."""
@@ -136,38 +175,31 @@ class Postgres:
     @contextmanager
     def hold(self, name: str, *, wait: bool) -> Iterator[bool]:
         """A named lock that dies with its process. Yields whether it was won."""
-        number = _lock_number(name)
-        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            function = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
-            won = connection.exec_driver_sql(f"SELECT {function}({number})").scalar() is not False
-            try:
-                yield won
-            finally:
-                if won:
-                    connection.exec_driver_sql(f"SELECT pg_advisory_unlock({number})")
+        # In a transaction that stays open, which also keeps its session behind a pooler.
+        function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+        with self.engine.begin() as connection:
+            won = connection.exec_driver_sql(f"SELECT {function}({_lock_number(name)})").scalar()
+            yield won is not False
 
     def copy(self, connection: Connection, table: Table, rows: Rows) -> None:
         """Bulk insert rows of driver values, in the table's column order."""
-        self._copy(connection, table.name, [column.name for column in table.columns], rows)
-
-    def _copy(self, connection: Connection, name: str, columns: list[str], rows: Rows) -> None:
-        with (
-            _driver(connection).cursor().copy(f"COPY {name} ({','.join(columns)}) FROM STDIN") as to
-        ):
+        columns = ",".join(table.columns.keys())
+        with _driver(connection).cursor().copy(f"COPY {table.name} ({columns}) FROM STDIN") as to:
             for row in rows:
                 to.write_row(row)
 
     def overwrite(self, connection: Connection, table: Table, rows: Rows) -> None:
         """Bulk update whole rows, found by their first column."""
-        key, *others = columns = [column.name for column in table.columns]
-        staged, run = f"staged_{table.name}", connection.exec_driver_sql
-        run(f"CREATE TEMP TABLE IF NOT EXISTS {staged} (LIKE {table.name}) ON COMMIT DELETE ROWS")
-        self._copy(connection, staged, columns, rows)
+        key, *others = columns = table.columns.keys()
+        kinds = [column.type.compile(connection.dialect).split()[0] for column in table.columns]
+        cells = ",".join(f"(cells ->> {n})::{kind}" for n, kind in enumerate(kinds))
         # An upsert always goes by the index; for UPDATE FROM the planner may scan the whole table.
-        run(
-            f"WITH fresh AS (DELETE FROM {staged} RETURNING *) "
-            f"INSERT INTO {table.name} SELECT * FROM fresh ON CONFLICT ({key}) DO UPDATE SET "
-            + ",".join(f"{name} = excluded.{name}" for name in others)
+        connection.exec_driver_sql(
+            f"INSERT INTO {table.name} ({','.join(columns)}) SELECT {cells} "
+            f"FROM jsonb_array_elements(%s::text::jsonb) AS cells "
+            f"ON CONFLICT ({key}) DO UPDATE SET "
+            + ",".join(f"{name} = excluded.{name}" for name in others),
+            (to_json(list(rows)),),
         )
 
     def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
@@ -175,7 +207,9 @@ class Postgres:
             for data in binary.copy_data(ratings):
                 to.write(data)
 
-    def upsert_ratings(self, connection: Connection, ratings: Ratings) -> int:
+    def upsert_ratings(
+        self, connection: Connection, ratings: Ratings, arrival: datetime | None
+    ) -> int:
         """COPY cannot upsert, so the columns travel as binary arrays. Counts rows changed."""
         from psycopg import errors, postgres, pq
 
@@ -183,7 +217,7 @@ class Postgres:
         statement = (
             "INSERT INTO ratings SELECT u, i, nullif(v, 'NaN'), nullif(t, '-infinity') "
             "FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS fresh (u, i, v, t) "
-        ) + _UPSERT_RATINGS.format(oldest="'-infinity'")
+        ) + _upsert_clause(arrival, "'{}'".format, "'-infinity'", "interval '1 microsecond'")
         result = _driver(connection).pgconn.exec_params(
             statement.encode(),
             binary.to_arrays(ratings, [each.oid for each in types]),
@@ -216,7 +250,7 @@ class Postgres:
         return {user_id: binary.history_from_bytes(*packed) for user_id, *packed in rows}
 
     async def append(self, table: Table, rows: Rows) -> None:
-        """Insert and commit rows of driver values while requests wait. One call at a time."""
+        """Insert and commit those rows that are new, while requests wait. One call at a time."""
         names = [str(column.name) for column in table.columns]
         records = [dict(zip(names, row, strict=True)) for row in rows]
         await self._writer.execute(
@@ -241,13 +275,23 @@ class Sqlite:
     def __init__(self, url: URL, patience_seconds: float) -> None:
         self.engine = _engine(url, {"timeout": patience_seconds, "isolation_level": None})
         sql.event.listen(self.engine, "connect", self._configure)
+        self._address = self.engine.dialect.create_connect_args(url)
         self._appender = ThreadPoolExecutor(1)  # its own, as the one writer may be busy for long
 
     @staticmethod
     def _configure(connection: sqlite3.Connection, _: object) -> None:
-        connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
-        )
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
+
+    def adopt(self, connection: Connection, *, empty: bool) -> None:
+        """The journal mode is kept in the file, so it is never set on another program's."""
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def scrub(self, seconds: float) -> bool:
+        """Empty the write-ahead log, which still holds removed rows. False while it is in use."""
+        [path], options = self._address
+        with closing(sqlite3.connect(path, **{**options, "timeout": seconds})) as connection:
+            busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not busy
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         # A writer queues for the lock up front: upgrading a read later would fail at once.
@@ -280,9 +324,9 @@ class Sqlite:
         finally:
             lock.release()
 
-    def copy(self, connection: Connection, table: Table, rows: Rows) -> None:
+    def copy(self, connection: Connection, table: Table, rows: Rows, clause: str = "") -> None:
         marks = ",".join("?" * len(table.columns))
-        _driver(connection).executemany(f"INSERT INTO {table.name} VALUES ({marks})", rows)
+        _driver(connection).executemany(f"INSERT INTO {table.name} VALUES ({marks}) {clause}", rows)
 
     def overwrite(self, connection: Connection, table: Table, rows: Rows) -> None:
         key, *others = [f"{column.name} = ?{n}" for n, column in enumerate(table.columns, 1)]
@@ -290,13 +334,15 @@ class Sqlite:
         _driver(connection).executemany(statement, rows)
 
     def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
-        self.upsert_ratings(connection, ratings)
+        self.upsert_ratings(connection, ratings, None)
 
-    def upsert_ratings(self, connection: Connection, ratings: Ratings) -> int:
+    def upsert_ratings(
+        self, connection: Connection, ratings: Ratings, arrival: datetime | None
+    ) -> int:
         columns = (ratings.users, ratings.items, ratings.values, ratings.times)
         cursor = _driver(connection).executemany(  # SQLite stores NaN as null
             f"INSERT INTO ratings VALUES (?, ?, ?, nullif(?, {NO_TIME}))"
-            + _UPSERT_RATINGS.format(oldest=NO_TIME),
+            + _upsert_clause(arrival, to_microseconds, NO_TIME, 1),
             zip(*(column.tolist() for column in columns), strict=True),
         )
         return int(cursor.rowcount)
@@ -332,7 +378,7 @@ class Sqlite:
         def write() -> None:
             with self.engine.begin() as connection:
                 self.begin(connection, write=True)
-                self.copy(connection, table, rows)
+                self.copy(connection, table, rows, "ON CONFLICT DO NOTHING")
 
         await asyncio.get_running_loop().run_in_executor(self._appender, write)
 

@@ -1,7 +1,7 @@
 """Counts of shown, clicked and converted items, from the logs and from what they roll up into."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
@@ -19,12 +19,14 @@ from sqlalchemy import (
 )
 from sqlalchemy.sql import ColumnElement
 
+from tastemap import limits
 from tastemap.store.database import Database
-from tastemap.store.schema import clicks, daily_totals, lists, viewer_totals
+from tastemap.store.schema import clicks, daily_totals, lists, placements, viewer_totals
 from tastemap.store.state import read_secret
 from tastemap.store.tracking import LOGS_LOCK, Viewer, shown_before
 
 COUNTS = ("impressions", "clicks", "conversions", "value")
+OTHER_PLACEMENTS = "(other)"
 LISTS_PER_ROLL_UP = 5_000  # in one transaction, for which events wait
 
 Totals = dict[tuple[Any, ...], np.ndarray]  # from the values of some columns to COUNTS
@@ -57,6 +59,8 @@ class Scope(NamedTuple):
 def read_totals(connection: Connection, by: Sequence[str], scope: Scope) -> Totals:
     """`by` names key columns of `daily_totals`, any `position` last. Needs a snapshot."""
     totals = _logged_totals(connection, by, scope.conditions(lists))
+    if by == ["placement"] and len(totals) > limits.PUBLIC_PLACEMENTS:
+        totals = _with_others_joined(totals, 0, _named_placements(connection))
     keys = [daily_totals.c[name] for name in by]
     sums = [func.sum(daily_totals.c[name]) for name in COUNTS]
     query = select(*keys, *sums).where(*scope.conditions(daily_totals)).group_by(*keys)
@@ -65,17 +69,45 @@ def read_totals(connection: Connection, by: Sequence[str], scope: Scope) -> Tota
     return totals
 
 
+def _named_placements(connection: Connection) -> set[str]:
+    """Anyone with the read key can invent placements, so of those only the busiest keep a name."""
+    vouched_for = select(placements.c.placement)
+    public = select(lists.c.placement).where(lists.c.placement.not_in(vouched_for))
+    busiest = public.group_by(lists.c.placement).order_by(
+        func.count().desc(), func.max(lists.c.list_id).desc()
+    )
+    return {
+        *connection.scalars(vouched_for),
+        *connection.scalars(busiest.limit(limits.PUBLIC_PLACEMENTS)),
+    }
+
+
+def _with_others_joined(totals: Totals, column: int, named: Collection[str]) -> Totals:
+    joined = _no_totals()
+    for key, counts in totals.items():
+        name = key[column] if key[column] in named else OTHER_PLACEMENTS
+        joined[*key[:column], name, *key[column + 1 :]] += counts
+    return joined
+
+
+def _no_totals() -> Totals:
+    return defaultdict(lambda: np.zeros(len(COUNTS)))
+
+
 def _logged_totals(
     connection: Connection, by: Sequence[str], conditions: Sequence[ColumnElement[bool]]
 ) -> Totals:
-    totals: Totals = defaultdict(lambda: np.zeros(len(COUNTS)))
+    totals = _no_totals()
     keys = [lists.c[name] for name in by if name != "position"]
     by_position = len(keys) < len(by)
     shapes = [*keys, lists.c.first_position, lists.c.length]
     shown = select(*shapes, func.count()).where(*conditions).group_by(*shapes)
     for *key, first, length, count in connection.execute(shown):
-        for position in range(first, first + length):
-            totals[(*key, position) if by_position else (*key,)][0] += count
+        if by_position:
+            for position in range(first, first + length):
+                totals[*key, position][0] += count
+        elif length:
+            totals[tuple(key)][0] += count * length
     keys += [clicks.c.position] * by_position
     clicked = select(*keys, func.count(), _CONVERSIONS, func.sum(clicks.c.value))
     clicked = clicked.join_from(lists, clicks).where(*conditions).group_by(*keys)
@@ -103,10 +135,11 @@ def roll_up(database: Database, before: datetime) -> int:
     oldest = select(lists.c.list_id).where(shown_before(before)).order_by(lists.c.list_id)
     with database.write() as connection:  # or the clicks might be scanned once per list
         database.dialect.analyse(connection, lists, clicks)
-    done = 0
+    with database.read() as connection:
+        named, done = _named_placements(connection), 0
     while True:
         with database.write() as connection:
-            count = _roll_up(database, connection, oldest.limit(LISTS_PER_ROLL_UP))
+            count = _roll_up(database, connection, oldest.limit(LISTS_PER_ROLL_UP), named)
         done += count
         if count < LISTS_PER_ROLL_UP:
             return done
@@ -119,13 +152,20 @@ def erase_viewer(database: Database, connection: Connection, viewer: Viewer) -> 
     connection.execute(delete(viewer_totals).where(viewer_totals.c.viewer == digest))
 
 
-def _roll_up(database: Database, connection: Connection, list_ids: Select[str]) -> int:
+def _roll_up(
+    database: Database,
+    connection: Connection,
+    list_ids: Select[str],
+    named: Collection[str] | None = None,
+) -> int:
     database.dialect.lock(connection, LOGS_LOCK)
     ids = connection.scalars(list_ids).all()  # fixed now, since new lists keep arriving
     if not ids:
         return 0
     chosen = lists.c.list_id.in_(database.dialect.texts(ids))
-    daily = _logged_totals(connection, daily_totals.primary_key.columns.keys(), [chosen])
+    daily = _logged_totals(connection, by := daily_totals.primary_key.columns.keys(), [chosen])
+    if named is not None:
+        daily = _with_others_joined(daily, by.index("placement"), named)
     _add(database, connection, daily_totals, [(*key, *counts) for key, counts in daily.items()])
     per_viewer = connection.execute(logged_viewer_totals(chosen)).all()
     _add(database, connection, viewer_totals, per_viewer)

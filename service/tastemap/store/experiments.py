@@ -8,7 +8,14 @@ from sqlalchemy import Connection, Double, cast, func, insert, select, union_all
 from tastemap.errors import ConflictError, NotFoundError
 from tastemap.store.database import Database
 from tastemap.store.engagement import COUNTS, logged_viewer_totals, summed_per_viewer
-from tastemap.store.models import check_usable, lock_models, pin_model
+from tastemap.store.models import (
+    active_model,
+    check_usable,
+    list_models,
+    lock_models,
+    pin_model,
+    set_active,
+)
 from tastemap.store.schema import experiments, lists, viewer_totals
 from tastemap.store.state import read_note, write_note
 
@@ -47,16 +54,40 @@ def promote_variant(
     """End the experiment and make the variant's settings everyone's, in one transaction."""
     with database.write() as connection:
         lock_models(connection)
+        experiment = _end(connection, experiment_id, now, promoted=variant["name"])
+        # What the variant leaves open is what it ran with, not what another's promotion left.
+        baseline, variants = experiment["baseline"], experiment["variants"]
+        varied = [name for name in DEFAULTS if any(v[name] is not None for v in variants)]
+        own = {name: baseline[name] if variant[name] is None else variant[name] for name in varied}
+        _write_defaults(database, connection, own)
         if variant["model_id"]:
             pin_model(connection, variant["model_id"])
-        _write_defaults(database, connection, variant)
-        _end(connection, experiment_id, now, promoted=variant["name"])
+        else:
+            _restore_model(connection, baseline, {v["model_id"] for v in variants})
 
 
-def _end(connection: Connection, experiment_id: int, now: datetime, **more: str) -> None:
-    ended_at = read_experiment(connection, experiment_id)["ended_at"] or now
-    own = update(experiments).where(experiments.c.experiment_id == experiment_id)
-    connection.execute(own.values(ended_at=ended_at, **more))
+def _restore_model(connection: Connection, baseline: dict[str, Any], on_trial: set[int]) -> None:
+    """If a variant's model is pinned: back to the one that served, or else to the newest fit."""
+    kept = list_models(connection)
+    if not any(model["pinned"] and model["model_id"] in on_trial for model in kept):
+        return
+    before = [model for model in kept if model["model_id"] == baseline["model_id"]]
+    others = [model for model in kept if model["model_id"] not in on_trial]
+    if not (choices := before or others):
+        raise ConflictError("The model that this variant ran on is gone. Run `tastemap train`.")
+    check_usable(connection, choices[0]["model_id"])
+    set_active(connection, choices[0]["model_id"], pinned=bool(before and baseline["pinned"]))
+
+
+def _end(connection: Connection, experiment_id: int, now: datetime, **more: Any) -> ExperimentRow:
+    if not read_experiment(connection, experiment_id)["ended_at"]:
+        active = active_model(connection) or {"model_id": 0, "pinned": False}
+        serving = {name: active[name] for name in ("model_id", "pinned")}
+        more |= {"ended_at": now, "baseline": read_defaults(connection) | serving}
+    if more:
+        own = update(experiments).where(experiments.c.experiment_id == experiment_id)
+        connection.execute(own.values(**more))
+    return read_experiment(connection, experiment_id)
 
 
 def list_experiments(connection: Connection, *, running: bool = False) -> list[ExperimentRow]:

@@ -57,12 +57,16 @@ def read_arrays(database: Database, connection: Connection, model_id: int) -> di
     parts = connection.execute(select(table.name, table.part, table.dtype, table.shape).where(own))
     rows = parts.all()
     arrays = _allocate({name: (np.dtype(dtype), shape) for name, _, dtype, shape in rows})
+    missing = {name: array.nbytes for name, array in arrays.items()}
     for name, part, *_ in rows:
         query = select(table.data).where(own, table.name == name, table.part == part)
         [[data]] = database.dialect.read_blobs(connection, query)
         start = part * PART_BYTES
         flat = arrays[name].reshape(-1).view(np.uint8)
         flat[start : start + len(data)] = np.frombuffer(data, np.uint8)
+        missing[name] -= len(data)
+    if short := [name for name, size in missing.items() if size]:
+        raise ValueError(f"its array {short[0]!r} is incomplete")
     return arrays
 
 

@@ -1,5 +1,6 @@
 """Model versions: published whole, activated in one transaction, pruned when old."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -13,7 +14,8 @@ from tastemap.store.schema import (
 from tastemap.store.state import advance
 from tastemap.store.users import hold_off_erasure
 
-FORMAT = 1  # of the arrays; goes up when older code could not read them
+FORMAT = 2  # of the arrays; a migration converts stored models whenever it goes up
+PINNED = "Model {} is pinned. `tastemap models release` lifts the pin."
 
 ModelRow = dict[str, Any]
 
@@ -30,9 +32,17 @@ def lock_models(connection: Connection) -> None:
 
 
 def set_active(connection: Connection, model_id: int, *, pinned: bool) -> None:
-    connection.execute(update(models).where(models.c.active).values(active=False, pinned=False))
+    _unpin(connection)
+    other = update(models).where(models.c.active, models.c.model_id != model_id)
+    connection.execute(other.values(active=False, retired_at=datetime.now(UTC)))
     chosen = update(models).where(models.c.model_id == model_id)
     connection.execute(chosen.values(active=True, pinned=pinned, held_back=None))
+
+
+def _unpin(connection: Connection) -> None:
+    connection.execute(update(models).where(models.c.pinned).values(pinned=False))
+    by_the_pin = models.c.held_back.like(PINNED.format("%"))
+    connection.execute(update(models).where(by_the_pin).values(held_back=None))
 
 
 def hold_back(connection: Connection, model_id: int, reason: str) -> None:
@@ -59,11 +69,12 @@ def check_usable(connection: Connection, model_id: int) -> None:
 def release_model(database: Database) -> ModelRow:
     with database.write() as connection:
         lock_models(connection)
-        connection.execute(update(models).where(models.c.pinned).values(pinned=False))
+        _unpin(connection)
         return require_active_model(connection)
 
 
 def prune_models(database: Database, keep: int) -> None:
+    """Spares the newest `keep`, those in use, and the last one that served before."""
     with database.write() as connection:
         hold_off_erasure(database, connection, long=True)  # both delete user vectors
         lock_models(connection)
@@ -72,8 +83,12 @@ def prune_models(database: Database, keep: int) -> None:
         on_trial = [
             v["model_id"] or 0 for variants in connection.scalars(running) for v in variants
         ]
-        spare = models.c.model_id.not_in(newest) & models.c.model_id.not_in(on_trial)
-        connection.execute(delete(models).where(~models.c.active, spare))
+        retired = select(models.c.model_id).where(
+            ~models.c.active, models.c.retired_at.is_not(None)
+        )
+        last_served = retired.order_by(models.c.retired_at.desc()).limit(1)
+        unwanted = [models.c.model_id.not_in(ids) for ids in (newest, on_trial, last_served)]
+        connection.execute(delete(models).where(~models.c.active, *unwanted))
 
 
 def list_models(connection: Connection) -> list[ModelRow]:

@@ -2,21 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, delete, select
 
+from tastemap import limits
 from tastemap.errors import NotFoundError
 from tastemap.progress import Progress, no_progress
-from tastemap.records import NO_TIME, Ints, Mask, Ratings, RatingSource, to_microseconds
+from tastemap.records import (
+    MICROSECOND,
+    NO_TIME,
+    Ints,
+    Mask,
+    Ratings,
+    RatingSource,
+    to_microseconds,
+)
 from tastemap.store.database import Database
 from tastemap.store.items import ItemBatches, ItemCounts, add_items, stamp_changed_items
 from tastemap.store.keys import ensure_keys, find_keys
 from tastemap.store.rating_changes import stamp_changed_ratings
 from tastemap.store.schema import items, ratings, removed_ratings, users
-from tastemap.store.users import erasure_times, hold_off_erasure, user_key
+from tastemap.store.users import erasure_times, hold_off_erasure, record_removal, user_key
 
 
 @dataclass
@@ -48,6 +57,8 @@ def write_ratings(
     from_file: bool = False,
     progress: Progress = no_progress,
 ) -> RatingCounts:
+    if not len(source):
+        return RatingCounts(0)
     with database.write() as connection:
         raters = _add_raters(database, connection, source, from_file)
         counts = _add_ratings(database, connection, source, raters, from_file, progress)
@@ -76,6 +87,7 @@ def _add_raters(
     hold_off_erasure(database, connection, long=from_file)
     count = len(source.user_ids)
     erased_at = erasure_times(connection, source.user_ids) if from_file else np.full(count, NO_TIME)
+    erased_at[erased_at != NO_TIME] += _doubt(source)
     raters = _Raters(np.zeros(count, np.int32), np.zeros(count, bool), erased_at)
     wanted = erased_at == NO_TIME  # an erased id must not even reach the users table
     if not wanted.all():
@@ -97,7 +109,8 @@ def _add_ratings(
     progress: Progress,
 ) -> RatingCounts:
     item_keys, new_items = ensure_keys(database, connection, items.c.item_id, source.item_ids)
-    since_removal = _removal_filter(connection) if from_file else lambda batch: batch
+    since_removal = _removal_filter(connection, source) if from_file else lambda batch: batch
+    arrival = None if from_file else datetime.now(UTC)
     counts = RatingCounts(len(source), 0, int(raters.new.sum()), int(new_items.sum()))
     new_keys, done = raters.keys[raters.new], 0
     for batch in source.batches():
@@ -105,7 +118,7 @@ def _add_ratings(
         rows = replace(rows, users=raters.keys[rows.users], items=item_keys[rows.items])
         rows = since_removal(rows)
         counts.erased += len(batch) - len(rows)
-        counts.changed += _store(database, connection, rows, np.isin(rows.users, new_keys))
+        counts.changed += _store(database, connection, rows, np.isin(rows.users, new_keys), arrival)
         done += len(batch)
         progress("Writing ratings", done / len(source))
     if from_file and counts.changed:
@@ -115,17 +128,28 @@ def _add_ratings(
     return counts
 
 
-def _store(database: Database, connection: Connection, rows: Ratings, unseen: Mask) -> int:
+def _store(
+    database: Database,
+    connection: Connection,
+    rows: Ratings,
+    unseen: Mask,
+    arrival: datetime | None,
+) -> int:
     """Nobody else can see this transaction's new users, so their rows cannot conflict."""
     changed = int(unseen.sum())
     if changed:
         database.dialect.insert_ratings(connection, rows if unseen.all() else rows[unseen])
     if not unseen.all():
-        changed += database.dialect.upsert_ratings(connection, rows[~unseen])
+        changed += database.dialect.upsert_ratings(connection, rows[~unseen], arrival)
     return changed
 
 
-def _removal_filter(connection: Connection) -> Callable[[Ratings], Ratings]:
+def _doubt(source: RatingSource) -> int:
+    """Microseconds by which a row must be dated after a removal, to be surely newer than it."""
+    return limits.EASTMOST_ZONE // MICROSECOND if source.local_times else 0
+
+
+def _removal_filter(connection: Connection, source: RatingSource) -> Callable[[Ratings], Ratings]:
     """Drops rows that were deleted after their own date, so that an old file undoes nothing."""
     query = select(removed_ratings).order_by(*removed_ratings.primary_key)
     removed = [(u << 32 | i, to_microseconds(at)) for u, i, at in connection.execute(query)]
@@ -136,7 +160,7 @@ def _removal_filter(connection: Connection) -> Callable[[Ratings], Ratings]:
     def keep(rows: Ratings) -> Ratings:
         wanted = rows.pairs()
         at = np.searchsorted(pairs, wanted).clip(max=len(pairs) - 1)
-        return rows[(pairs[at] != wanted) | (rows.times > times[at])]
+        return rows[(pairs[at] != wanted) | (rows.times > times[at] + _doubt(source))]
 
     return keep
 
@@ -148,10 +172,8 @@ def remove_rating(database: Database, user_id: str, item_id: str, now: datetime)
             "user_key": user_key(database, connection, user_id),
             "item_key": find_keys(database, connection, items.c.item_id, [item_id]).get(item_id),
         }
-        if not connection.execute(delete(ratings).filter_by(**pair)).rowcount:
+        removal = delete(ratings).filter_by(**pair).returning(ratings.c.rated_at)
+        if not (dates := connection.scalars(removal).all()):
             raise NotFoundError(f"User {user_id!r} has no rating of item {item_id!r}.")
-        insert = database.dialect.insert(removed_ratings).values(**pair, removed_at=now)
-        connection.execute(
-            insert.on_conflict_do_update(index_elements=list(pair), set_={"removed_at": now})
-        )
+        record_removal(database, connection, removed_ratings.c.removed_at, pair, [now, *dates])
         stamp_changed_ratings(connection, np.array([pair["user_key"]]))

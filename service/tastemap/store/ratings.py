@@ -12,9 +12,11 @@ from sqlalchemy import Connection, exists, func, select
 from tastemap.records import NO_HISTORY, History, Ints, Ratings
 from tastemap.store.database import Database, explaining_outages
 from tastemap.store.schema import items, ratings, users
+from tastemap.store.state import read_note, write_note
 
 BLOCK_RATINGS = 250_000  # large enough to hide round trips, small enough to keep memory flat
 LISTED_USERS = 1_000
+SCALE_NOTE = "scale"
 
 
 def rating_blocks(
@@ -57,9 +59,18 @@ def read_histories(database: Database, user_ids: Sequence[str]) -> list[History]
         finally:
             await database.dialect.close_direct()
 
-    with explaining_outages():
-        histories = asyncio.run(read())
+    # psycopg cannot use the event loop that Windows has by default.
+    with explaining_outages(), asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        histories = runner.run(read())
     return [histories.get(user_id, NO_HISTORY) for user_id in user_ids]
+
+
+def read_declared_scale(connection: Connection) -> str:
+    return str(read_note(connection, SCALE_NOTE) or "auto")
+
+
+def declare_scale(database: Database, connection: Connection, scale: str) -> None:
+    write_note(database, connection, SCALE_NOTE, scale)
 
 
 def has_ratings(connection: Connection) -> bool:

@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from tastemap.store.dialects import IdText, Json, Moment, Vector
 
-REVISION = "0003"  # named here so that opening a database need not load Alembic
+REVISION = "0004"  # named here so that opening a database need not load Alembic
 
 KEY, SCORE = np.dtype("<i4"), np.dtype("<f4")  # as packed in binary columns
 
@@ -109,6 +109,8 @@ models = Table(
     Column("settings_ratings", BigInteger, nullable=False),  # how many it chose them on
     Column("ratings_version", BigInteger, nullable=False),
     Column("catalogue_version", BigInteger, nullable=False),
+    Column("scale", Text),  # how the values were read, in words
+    Column("retired_at", Moment),  # when it last stopped serving
     Index(
         "one_active_model",
         "active",
@@ -170,6 +172,7 @@ trainings = Table(
     sqlite_autoincrement=True,
 )
 
+# Those that the API key has named. See store.engagement.
 placements = Table("placements", metadata, Column("placement", IdText, primary_key=True))
 
 # In the logs and their totals, 0 and "" stand for no model, no experiment and no variant.
@@ -205,7 +208,15 @@ clicks = Table(
     Column("clicked_at", Moment, nullable=False),
     Column("converted", Boolean, nullable=False),
     Column("value", Double, nullable=False),
-    Column("receipt", LargeBinary),  # a digest of the conversion's event_id
+)
+
+orders = Table(  # conversions that came with an event_id, each of which adds its value once
+    "orders",
+    metadata,
+    Column("owner", LargeBinary, primary_key=True),  # the list's viewer, or else its id
+    Column("item_key", Integer, primary_key=True),
+    Column("receipt", LargeBinary, primary_key=True),  # a digest of the event_id
+    Column("list_id", ForeignKey("lists.list_id", ondelete="CASCADE"), nullable=False, index=True),
 )
 
 
@@ -248,6 +259,7 @@ experiments = Table(
     Column("started_at", Moment, nullable=False),
     Column("ended_at", Moment),
     Column("promoted", Text),
+    Column("baseline", Json),  # the defaults and model that its variants fell back on, at its end
     sqlite_autoincrement=True,
 )
 

@@ -6,14 +6,11 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 from sqlalchemy.sql import ColumnElement
 
-from tastemap import limits
-from tastemap.errors import ForbiddenError
 from tastemap.records import Ints, to_microseconds
-from tastemap.store.database import Database
-from tastemap.store.schema import KEY, lists, placements
+from tastemap.store.schema import KEY, lists
 
 LOGS_LOCK = "logs"  # shared by those who add clicks; a roll-up has it alone
 
@@ -75,17 +72,3 @@ def unpack_keys(packed: bytes) -> Ints:
 
 def has_lists(connection: Connection) -> bool:
     return connection.scalar(select(lists.c.list_id).limit(1)) is not None
-
-
-def register_placement(database: Database, placement: str, *, public: bool) -> None:
-    """Totals are kept for ever per placement, so the public key may not invent them freely."""
-    with database.write() as connection:
-        database.dialect.lock(connection, "placements")
-        insert = database.dialect.insert(placements).values(placement=placement)
-        added = connection.scalar(insert.on_conflict_do_nothing().returning(placements))
-        count = connection.execute(select(func.count()).select_from(placements)).scalar_one()
-        if added and public and count > limits.PUBLIC_PLACEMENTS:
-            raise ForbiddenError(
-                f"There are {limits.PUBLIC_PLACEMENTS} placements already, so the read key cannot "
-                "add another. Request one list for it with the API key first."
-            )

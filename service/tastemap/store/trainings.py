@@ -15,6 +15,9 @@ KEPT_TRAININGS = 1_000
 HEARTBEAT_NOTE = "scheduler"
 SCHEDULER_SILENCE = timedelta(seconds=15)  # five missed heartbeats
 
+KILLED = "The fit ended before it finished: it was killed, perhaps for lack of memory."
+STOPPED = "The fit was stopped before it finished."
+
 Trigger = Literal["request", "schedule", "first", "command"]
 TrainingRow = dict[str, Any]
 
@@ -62,7 +65,7 @@ def start_training(
 ) -> TrainingRow | None:
     """Start a new training with `options`, or else the oldest queued one. Needs the fit lock."""
     with database.write() as connection:
-        _fail_running(connection, now)
+        _fail_running(connection, now, KILLED)
         if options is not None:
             training_id = _insert(connection, "running", "command", options, now)
         elif queued := list_trainings(connection, "queued"):
@@ -81,7 +84,7 @@ def update_training(connection: Connection, training_id: int, **values: object) 
         raise ConflictError("The fit lost its connection to the database and was called off.")
 
 
-def fail_abandoned(database: Database, now: datetime) -> None:
+def fail_abandoned(database: Database, now: datetime, error: str = KILLED) -> None:
     """A training that says it is running, while nobody holds the fit lock, was killed."""
     with database.read() as connection:
         if not list_trainings(connection, "running"):
@@ -89,11 +92,10 @@ def fail_abandoned(database: Database, now: datetime) -> None:
     with database.hold(FIT_LOCK, wait=False) as nobody_is_fitting:
         if nobody_is_fitting:
             with database.write() as connection:
-                _fail_running(connection, now)
+                _fail_running(connection, now, error)
 
 
-def _fail_running(connection: Connection, now: datetime) -> None:
-    error = "The fit stopped before it finished: it was killed, perhaps for lack of memory."
+def _fail_running(connection: Connection, now: datetime, error: str) -> None:
     running = update(trainings).where(trainings.c.state == "running")
     connection.execute(running.values(state="failed", error=error, finished_at=now))
 
@@ -122,3 +124,9 @@ def scheduler_status(connection: Connection, now: datetime) -> dict[str, Any]:
         bool(heartbeat) and now - datetime.fromisoformat(heartbeat["seen_at"]) < SCHEDULER_SILENCE
     )
     return {"scheduler_alive": alive, "next_run_at": heartbeat["next_run_at"] if alive else None}
+
+
+def awaited_tick(connection: Connection) -> datetime | None:
+    """The tick that the scheduler last heard from was waiting for."""
+    heartbeat = read_note(connection, HEARTBEAT_NOTE)
+    return datetime.fromisoformat(heartbeat["next_run_at"]) if heartbeat else None

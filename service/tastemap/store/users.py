@@ -1,19 +1,19 @@
 """Users, and their erasure."""
 
 import hmac
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Column, Connection, bindparam, delete, func, select
 
 from tastemap.records import NO_TIME, to_microseconds
 from tastemap.store.database import Database
 from tastemap.store.engagement import erase_viewer
 from tastemap.store.keys import find_keys
 from tastemap.store.rating_changes import stamp_changed_ratings
-from tastemap.store.schema import erasures, ratings, users
+from tastemap.store.schema import erasures, ratings, removed_ratings, users
 from tastemap.store.state import read_secret
 from tastemap.store.tracking import Viewer
 
@@ -33,15 +33,36 @@ def erase_user(database: Database, user_id: str, now: datetime) -> None:
         database.dialect.lock(connection, "long writes")
         database.dialect.lock(connection, "short writes")
         erase_viewer(database, connection, Viewer("user", user_id))
-        [digest] = _digests(connection, [user_id])
-        insert = database.dialect.insert(erasures).values(digest=digest, erased_at=now)
-        connection.execute(
-            insert.on_conflict_do_update(index_elements=["digest"], set_={"erased_at": now})
-        )
+        dates: list[datetime | None] = [now]
         if (key := user_key(database, connection, user_id)) is not None:
+            for column in (ratings.c.rated_at, removed_ratings.c.removed_at):
+                own = column.table.c.user_key == key
+                dates.append(connection.scalar(select(func.max(column)).where(own)))
             connection.execute(delete(ratings).where(ratings.c.user_key == key))
             connection.execute(delete(users).where(users.c.key == key))
             stamp_changed_ratings(connection, np.array([key]))
+        [digest] = _digests(connection, [user_id])
+        record_removal(database, connection, erasures.c.erased_at, {"digest": digest}, dates)
+
+
+def record_removal(
+    database: Database,
+    connection: Connection,
+    column: Column[datetime],
+    key: Mapping[str, object],
+    dates: Iterable[datetime | None],
+) -> None:
+    """Files may not bring back rows dated up to the time in `column`, which never goes back.
+
+    It is the latest of `dates`: now, and those of the removed rows, which may lie ahead of now.
+    """
+    latest = max(filter(None, dates))
+    insert = database.dialect.insert(column.table).values({**key, column.name: latest})
+    connection.execute(
+        insert.on_conflict_do_update(
+            index_elements=list(key), set_={column.name: latest}, where=column < latest
+        )
+    )
 
 
 def erase_visitor(database: Database, visitor_id: str) -> None:

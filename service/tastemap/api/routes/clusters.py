@@ -17,7 +17,7 @@ ITEMS_IN_OVERVIEW = 5
 @router.get("", response_model=Clusters)
 def list_clusters(request: Request, service: ServiceDep) -> Response:
     """The active model's clusters, each with its typical genres and best-known items."""
-    recommender = service.live.recommender
+    recommender = service.in_memory(request)
     clusters = describe_clusters(recommender, ITEMS_IN_OVERVIEW)
     answer = json_answer({"model_id": recommender.model_id, "clusters": clusters})
     return cacheable(request, recommender, answer)
@@ -32,7 +32,7 @@ def read_cluster(
     offset: Annotated[int, Query(ge=0, le=limits.LIST_OFFSET)] = 0,
 ) -> Response:
     """One cluster, with its items from the most popular down."""
-    recommender = service.live.recommender
+    recommender = service.in_memory(request)
     cluster = describe_cluster(recommender, cluster_id, offset + limit)
     return cacheable(
         request, recommender, json_answer(cluster | {"items": cluster["items"][offset:]})

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from tastemap.api.feedback_schemas import Engagement, RerankerStatus
 from tastemap.api.parameters import QueryOptions, VisitorId
-from tastemap.api.service import ServiceDep
+from tastemap.api.service import ServiceDep, WriterDep
 from tastemap.inputs import Label
 from tastemap.jobs.engagement import By, engagement_rows
 from tastemap.store.engagement import Scope
@@ -42,6 +42,7 @@ def reranker(service: ServiceDep) -> Any:
 
 
 @router.delete("/visitors/{visitor_id:id}", status_code=204)
-def erase(service: ServiceDep, visitor_id: VisitorId) -> None:
+def erase(service: WriterDep, visitor_id: VisitorId) -> None:
     """Remove a logged-out visitor's lists and clicks. Anonymous totals stay."""
     erase_visitor(service.database, visitor_id)
+    service.scrub()

@@ -2,17 +2,18 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Body, Request
-from pydantic import BaseModel, ConfigDict, Field, Strict, model_validator
+from pydantic import BaseModel, ConfigDict, FailFast, Field, Strict, model_validator
 
 from tastemap import limits
-from tastemap.api.access import require_api_key
+from tastemap.api.access import has_api_key, require_api_key
+from tastemap.api.bodies import BoundedRoute
 from tastemap.api.feedback_schemas import EventsWritten
-from tastemap.api.service import ServiceDep
+from tastemap.api.service import WriterDep
 from tastemap.inputs import Id
 from tastemap.store.events import Event, record_events
 from tastemap.store.tracking import Viewer
 
-router = APIRouter(prefix="/v1/events", tags=["engagement"])
+router = APIRouter(prefix="/v1/events", tags=["engagement"], route_class=BoundedRoute)
 
 _EXAMPLE = [
     {"list_id": "019de52c1a005f0c9b1e4d7a83c26e91b0d47f3a5c18", "item_id": "4", "type": "click"},
@@ -31,7 +32,7 @@ class PostedEvent(BaseModel):
     user_id: Id | None = None
     visitor_id: Id | None = None
     value: Annotated[float, Strict(), Field(ge=0, le=limits.CONVERSION_VALUE)] | None = None
-    event_id: Id | None = Field(None, description="Such as an order's number, to tell a retry")
+    event_id: Id | None = Field(None, description="An order's number: each adds its value once")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -52,11 +53,15 @@ class PostedEvent(BaseModel):
 @router.post("", response_model=EventsWritten)
 def add_events(
     request: Request,
-    service: ServiceDep,
-    rows: Annotated[list[PostedEvent], Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])],
+    service: WriterDep,
+    rows: Annotated[
+        list[PostedEvent], FailFast(), Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])
+    ],
 ) -> Any:
     """Report clicks and conversions on tracked lists, all or none. Retrying is safe."""
     if any(row.user_id for row in rows):
         require_api_key(request, "`user_id`")
     window = timedelta(service.config.conversion_window_days)
-    return record_events(service.database, [row.event() for row in rows], datetime.now(UTC), window)
+    most_orders = None if has_api_key(request) else limits.PUBLIC_ORDERS_PER_CLICK
+    events = [row.event() for row in rows]
+    return record_events(service.database, events, datetime.now(UTC), window, most_orders)

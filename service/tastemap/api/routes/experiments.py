@@ -4,15 +4,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body
 from pydantic import BaseModel, ConfigDict
 
+from tastemap.api.bodies import BoundedRoute
 from tastemap.api.feedback_schemas import Defaults, ExperimentReport, Experiments
 from tastemap.api.parameters import Number
-from tastemap.api.service import ServiceDep
+from tastemap.api.service import ServiceDep, WriterDep
 from tastemap.inputs import Label
 from tastemap.jobs import engagement
+from tastemap.jobs.live import require_loadable
 from tastemap.ranking.experiments import ListSettings, Plan
 from tastemap.store import experiments
 
-router = APIRouter(prefix="/v1", tags=["experiments"])
+router = APIRouter(prefix="/v1", tags=["experiments"], route_class=BoundedRoute)
 
 _EXAMPLE = {
     "name": "More variety",
@@ -30,8 +32,9 @@ class Promotion(BaseModel):
 
 
 @router.post("/experiments", response_model=ExperimentReport)
-def start_experiment(service: ServiceDep, plan: Annotated[Plan, Body(examples=[_EXAMPLE])]) -> Any:
+def start_experiment(service: WriterDep, plan: Annotated[Plan, Body(examples=[_EXAMPLE])]) -> Any:
     """Split the users and visitors of tracked lists between variants."""
+    require_loadable(service.database, [variant.model_id for variant in plan.variants])
     started = experiments.start_experiment(service.database, plan.model_dump(), datetime.now(UTC))
     service.show_models()
     return read_experiment(service, started["experiment_id"])
@@ -51,7 +54,7 @@ def read_experiment(service: ServiceDep, experiment_id: Number) -> Any:
 
 
 @router.post("/experiments/{experiment_id}/stop", response_model=ExperimentReport)
-def stop_experiment(service: ServiceDep, experiment_id: Number) -> Any:
+def stop_experiment(service: WriterDep, experiment_id: Number) -> Any:
     """End it and change nothing. The report stays."""
     experiments.stop_experiment(service.database, experiment_id, datetime.now(UTC))
     service.show_models()
@@ -60,7 +63,7 @@ def stop_experiment(service: ServiceDep, experiment_id: Number) -> Any:
 
 @router.post("/experiments/{experiment_id}/promote", response_model=ExperimentReport)
 def promote_variant(
-    service: ServiceDep,
+    service: WriterDep,
     experiment_id: Number,
     asked: Annotated[Promotion | None, Body(examples=[{"variant": "varied"}])] = None,
 ) -> Any:
@@ -80,7 +83,7 @@ def read_defaults(service: ServiceDep) -> Any:
 
 @router.patch("/defaults", response_model=Defaults)
 def change_defaults(
-    service: ServiceDep, changes: Annotated[ListSettings, Body(examples=[{"diversity": 0}])]
+    service: WriterDep, changes: Annotated[ListSettings, Body(examples=[{"diversity": 0}])]
 ) -> Any:
     """Change them by hand, such as to undo a promotion."""
     defaults = experiments.change_defaults(service.database, changes.model_dump())

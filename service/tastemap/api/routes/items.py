@@ -1,29 +1,32 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
+from pydantic import FailFast
 from starlette.concurrency import run_in_threadpool
 
 from tastemap import limits
-from tastemap.api.access import has_api_key, require_api_key
+from tastemap.api.access import require_api_key
 from tastemap.api.answers import cacheable, json_answer, query_for
+from tastemap.api.bodies import BoundedRoute
 from tastemap.api.parameters import ItemId, SearchOptions
 from tastemap.api.schemas import TOY_STORY, ItemDetails, ItemPage, ItemsWritten
-from tastemap.api.service import ServiceDep
-from tastemap.errors import NotFoundError
+from tastemap.api.service import ServiceDep, WriterDep
 from tastemap.inputs import ItemChange, ItemFields
 from tastemap.ranking.describe import describe_item
 from tastemap.ranking.search import search_items
 from tastemap.store import items
 
-router = APIRouter(prefix="/v1/items", tags=["items"])
+router = APIRouter(prefix="/v1/items", tags=["items"], route_class=BoundedRoute)
 
 _EXAMPLE = [TOY_STORY | {"genres": ["Animation"], "year": 1995, "attributes": {"studio": "Pixar"}}]
 
 
 @router.post("", response_model=ItemsWritten)
 def upsert_items(
-    service: ServiceDep,
-    changes: Annotated[list[ItemChange], Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])],
+    service: WriterDep,
+    changes: Annotated[
+        list[ItemChange], FailFast(), Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])
+    ],
 ) -> Any:
     """Add or change items, all or none. An omitted field stays; `null` clears it."""
     counts = items.write_items(service.database, lambda: [changes])
@@ -34,7 +37,7 @@ def upsert_items(
 @router.get("", response_model=ItemPage, openapi_extra=SearchOptions.documented())
 async def find_items(request: Request, service: ServiceDep) -> Response:
     """Search by title, or page through the catalogue in order of id."""
-    options, recommender = SearchOptions.of(request), await service.recommender()
+    options, recommender = SearchOptions.of(request), await service.recommender(request)
     if options.hidden:
         require_api_key(request, "Listing hidden items")
     query = await query_for(request, recommender, options)
@@ -52,16 +55,14 @@ async def find_items(request: Request, service: ServiceDep) -> Response:
 @router.get("/{item_id:id}", response_model=ItemDetails)
 async def read_item(request: Request, service: ServiceDep, item_id: ItemId) -> Response:
     """One item. Its `cluster_id` holds for the active model only."""
-    recommender = await service.recommender()
-    item = recommender.catalogue.item(item_id)
-    if item.hidden and not has_api_key(request):
-        raise NotFoundError(f"There is no item {item_id!r}.")
+    recommender = service.in_memory(request)
+    item = recommender.item(item_id)
     return cacheable(request, recommender, json_answer(describe_item(recommender, item)))
 
 
 @router.patch("/{item_id:id}", response_model=ItemDetails)
 def edit_item(
-    service: ServiceDep,
+    service: WriterDep,
     item_id: ItemId,
     fields: Annotated[ItemFields, Body(examples=[{"hidden": True}])],
 ) -> Any:
@@ -73,7 +74,7 @@ def edit_item(
 
 
 @router.delete("/{item_id:id}", status_code=204)
-def delete_item(service: ServiceDep, item_id: ItemId) -> None:
+def delete_item(service: WriterDep, item_id: ItemId) -> None:
     """The item stays out of every list until it is posted again."""
     items.delete_item(service.database, item_id)
     service.show_write()

@@ -1,15 +1,16 @@
 """Lists of items. Each also filters by attribute: `attr.NAME=value`, repeatable."""
 
 from datetime import UTC, datetime
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
-from pydantic import Field
-from starlette.concurrency import run_in_threadpool
+from pydantic import ConfigDict, Field
 
 from tastemap import limits
 from tastemap.api.access import has_api_key, require_api_key
 from tastemap.api.answers import QUICK_HISTORY, Effort, list_answer, remembered_list_answer
+from tastemap.api.bodies import BoundedRoute
 from tastemap.api.parameters import (
     ItemId,
     ListOptions,
@@ -28,14 +29,22 @@ from tastemap.ranking.lists import ListQuery, Ranked
 from tastemap.ranking.recommender import Recommender
 from tastemap.records import NO_HISTORY, History
 
-router = APIRouter(prefix="/v1", tags=["lists"])
+router = APIRouter(prefix="/v1", tags=["lists"], route_class=BoundedRoute)
+
+
+def _drop_defaults(schema: dict[str, Any]) -> None:
+    """Generated clients send a body's defaults, which would override the query."""
+    for field in schema["properties"].values():
+        field.pop("default", None)
 
 
 class Audience(PersonalOptions):
     """A visitor's ratings, stored users, or both. Any query parameter may go here instead."""
 
-    ratings: list[VisitorRating] = Field([], max_length=limits.BATCH_ROWS)
-    user_ids: list[Id] = Field([], max_length=limits.GROUP_USERS)
+    model_config = ConfigDict(json_schema_extra=_drop_defaults)
+
+    ratings: list[VisitorRating] = Field([], max_length=limits.BATCH_ROWS, fail_fast=True)
+    user_ids: list[Id] = Field([], max_length=limits.GROUP_USERS, fail_fast=True)
 
 
 @router.get(
@@ -70,7 +79,7 @@ async def visitor_or_group_recommendations(
 ) -> Response:
     """For a visitor with no account, or for a group. The ratings are not stored."""
     service = service_of(request)
-    in_body = audience.model_dump(exclude_unset=True, exclude={"ratings", "user_ids"})
+    in_body = audience.model_dump(include=audience.given - {"ratings", "user_ids"})
     options = PersonalOptions(
         **PersonalOptions.of(request).model_dump(exclude_unset=True) | in_body
     )
@@ -81,7 +90,7 @@ async def visitor_or_group_recommendations(
     user_ids = list(dict.fromkeys(audience.user_ids))
     histories = [await service.history(user_id) for user_id in user_ids]
     if audience.ratings:
-        histories.append(visitor_history(audience.ratings, (await service.recommender()).catalogue))
+        histories.append(visitor_history(audience.ratings, await service.recommender(request)))
     if len(histories) <= 1:
         history = histories[0] if histories else NO_HISTORY
         return await _personal(request, options, history, next(iter(user_ids), None))
@@ -123,8 +132,9 @@ async def popular(request: Request) -> Response:
 @router.get("/trending", response_model=ItemList, openapi_extra=TrendingOptions.documented())
 async def trending(request: Request) -> Response:
     """Items that many people rated well lately. The rest follow by popularity, scored below 0."""
-    options, live = TrendingOptions.of(request), service_of(request).live
-    recent = await run_in_threadpool(live.popularity, options.days, datetime.now(UTC))
+    options, service = TrendingOptions.of(request), service_of(request)
+    count = partial(service.live.popularity, options.days, datetime.now(UTC))
+    recent = await service.counting(count)
     return await list_answer(request, options, lambda r, query: r.trending(recent, query))
 
 

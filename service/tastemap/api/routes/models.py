@@ -4,7 +4,8 @@ from fastapi import APIRouter
 
 from tastemap.api.parameters import Number
 from tastemap.api.schemas import Models, ModelSummary
-from tastemap.api.service import ServiceDep
+from tastemap.api.service import ServiceDep, WriterDep
+from tastemap.jobs.live import require_loadable
 from tastemap.store import models
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
@@ -27,14 +28,15 @@ def active_model(service: ServiceDep) -> Any:
 
 
 @router.post("/{model_id}/activate", response_model=ModelSummary)
-def activate_model(service: ServiceDep, model_id: Number) -> Any:
+def activate_model(service: WriterDep, model_id: Number) -> Any:
     """Serve this model, and pin it: later fits are kept but do not replace it."""
+    require_loadable(service.database, [model_id])
     model = models.activate_model(service.database, model_id)
     service.show_models()
     return model
 
 
 @router.post("/release", response_model=ModelSummary)
-def release_model(service: ServiceDep) -> Any:
+def release_model(service: WriterDep) -> Any:
     """Lift the pin, so that the next fit replaces the active model."""
     return models.release_model(service.database)

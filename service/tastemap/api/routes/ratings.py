@@ -2,17 +2,18 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request
-from pydantic import Field
+from pydantic import FailFast, Field
 
 from tastemap import limits
+from tastemap.api.bodies import BoundedRoute
 from tastemap.api.parameters import ItemId, PageOptions, UserId
 from tastemap.api.schemas import RatingPage, RatingsWritten
-from tastemap.api.service import ServiceDep
+from tastemap.api.service import ServiceDep, WriterDep
 from tastemap.jobs.posted import PostedRating, PostedRatings
 from tastemap.store.rating_writes import remove_rating, write_ratings
 from tastemap.store.ratings import user_ratings
 
-router = APIRouter(prefix="/v1", tags=["ratings"])
+router = APIRouter(prefix="/v1", tags=["ratings"], route_class=BoundedRoute)
 
 _EXAMPLE = [{"user_id": "u1", "item_id": "1", "rating": 5}, {"user_id": "u1", "item_id": "2"}]
 
@@ -23,8 +24,10 @@ class RatingPageOptions(PageOptions):
 
 @router.post("/ratings", response_model=RatingsWritten)
 def add_ratings(
-    service: ServiceDep,
-    rows: Annotated[list[PostedRating], Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])],
+    service: WriterDep,
+    rows: Annotated[
+        list[PostedRating], FailFast(), Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])
+    ],
 ) -> Any:
     """Store ratings, all or none. They count from the user's next list on."""
     counts = write_ratings(service.database, PostedRatings(rows, datetime.now(UTC)))
@@ -48,7 +51,7 @@ def read_ratings(request: Request, service: ServiceDep, user_id: UserId) -> Any:
 
 
 @router.delete("/users/{user_id:id}/ratings/{item_id:id}", status_code=204)
-def delete_rating(service: ServiceDep, user_id: UserId, item_id: ItemId) -> None:
+def delete_rating(service: WriterDep, user_id: UserId, item_id: ItemId) -> None:
     """Remove one rating. Importing an older file does not bring it back."""
     remove_rating(service.database, user_id, item_id, datetime.now(UTC))
     service.show_write()

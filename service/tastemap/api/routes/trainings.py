@@ -5,13 +5,15 @@ from fastapi import APIRouter, Body, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from tastemap import limits
+from tastemap.api.bodies import BoundedRoute
 from tastemap.api.parameters import Number
 from tastemap.api.schemas import Training, Trainings
-from tastemap.api.service import Service, ServiceDep
+from tastemap.api.service import Service, ServiceDep, WriterDep
+from tastemap.inputs import DeclaredScale
 from tastemap.learning.settings import Recipe
 from tastemap.store import trainings
 
-router = APIRouter(prefix="/v1/trainings", tags=["trainings"])
+router = APIRouter(prefix="/v1/trainings", tags=["trainings"], route_class=BoundedRoute)
 
 LISTED = 20
 NO_SCHEDULER = "No scheduler is alive to run this fit. Start one with `tastemap scheduler`."
@@ -25,11 +27,14 @@ class TrainingRequest(BaseModel):
     recipe: Recipe | None = None
     dimensions: int | None = Field(None, ge=1, le=limits.DIMENSIONS)
     clusters: int | None = Field(None, ge=1, le=limits.CLUSTERS)
+    scale: DeclaredScale | None = Field(
+        None, description="`1..5`, `amounts` or `auto`: how to read values, from now on"
+    )
 
 
 @router.post("", status_code=202, response_model=Training)
 def request_training(
-    service: ServiceDep,
+    service: WriterDep,
     response: Response,
     asked: Annotated[TrainingRequest | None, Body(examples=[{}])] = None,
 ) -> Any:

@@ -6,10 +6,9 @@ from fastapi import APIRouter, Request
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from tastemap import limits
-from tastemap.api.parameters import PageOptions, QueryOptions, UserId
+from tastemap.api.parameters import Many, PageOptions, QueryOptions, UserId
 from tastemap.api.schemas import Predictions, SimilarUsers
-from tastemap.api.service import ServiceDep
+from tastemap.api.service import ServiceDep, WriterDep
 from tastemap.inputs import Id
 from tastemap.jobs.people import Metric
 from tastemap.ranking.lists import ListQuery
@@ -23,7 +22,7 @@ class SimilarUserOptions(PageOptions):
 
 
 class PredictionOptions(QueryOptions):
-    item_id: list[Id] = Field(min_length=1, max_length=limits.FILTER_VALUES, examples=[["1"]])
+    item_id: Many[Id] = Field(min_length=1, examples=[["1"]])
 
 
 @router.get("/similar", response_model=SimilarUsers, openapi_extra=SimilarUserOptions.documented())
@@ -32,7 +31,7 @@ async def similar_users(request: Request, service: ServiceDep, user_id: UserId) 
     options = SimilarUserOptions.of(request)
     find = partial(
         service.people.similar_users,
-        await service.recommender(),
+        await service.recommender(request),
         user_id,
         await service.history(user_id),
         options.metric,
@@ -47,7 +46,10 @@ async def similar_users(request: Request, service: ServiceDep, user_id: UserId) 
 )
 async def predictions(request: Request, service: ServiceDep, user_id: UserId) -> Any:
     """The rating this user would give each item, in the order asked."""
-    item_ids, recommender = PredictionOptions.of(request).item_id, await service.recommender()
+    item_ids, recommender = (
+        PredictionOptions.of(request).item_id,
+        await service.recommender(request),
+    )
     items = [recommender.catalogue.item(item_id) for item_id in item_ids]
     history, keys = await service.history(user_id), recommender.catalogue.keys(item_ids)
     ratings, personal = await run_in_threadpool(recommender.predict, history, keys)
@@ -63,7 +65,8 @@ async def predictions(request: Request, service: ServiceDep, user_id: UserId) ->
 
 
 @router.delete("", status_code=204)
-def erase(service: ServiceDep, user_id: UserId) -> None:
+def erase(service: WriterDep, user_id: UserId) -> None:
     """Remove the user from every table. Importing an older file does not bring them back."""
     erase_user(service.database, user_id, datetime.now(UTC))
     service.show_write()
+    service.scrub()

@@ -20,6 +20,9 @@ export function withQuery(address, parameters) {
   return `${address}?${new URLSearchParams(pairs)}`;
 }
 
+// Beside the page, not at the root: a proxy may serve all of this under a sub-path.
+const located = (address) => new URL(".", location).href + address.slice(1);
+
 export const get = (address) => send(address, {});
 export const postFile = (address, body) => send(address, { method: "POST", body });
 export const post = (address, document = {}) =>
@@ -31,7 +34,7 @@ export const post = (address, document = {}) =>
 
 async function send(address, request) {
   const key = hasKey() && { authorization: `Bearer ${sessionStorage.getItem(KEY)}` };
-  const response = await fetch(address, {
+  const response = await fetch(located(address), {
     ...request,
     headers: { ...request.headers, ...key },
   }).catch(() => {
@@ -63,7 +66,7 @@ export function curl(address, document) {
   const code = h(
     "code",
     [
-      `curl ${quoted(location.origin + address)}`,
+      `curl ${quoted(located(address))}`,
       hasKey() && '-H "Authorization: Bearer $TASTEMAP_API_KEY"',
       document && `-H 'Content-Type: application/json' -d ${quoted(JSON.stringify(document))}`,
     ]

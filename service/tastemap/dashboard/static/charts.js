@@ -8,7 +8,7 @@ const loadLibrary = () =>
   new Promise((resolve, reject) => {
     const onerror = () => reject(new Error("The plotting library did not load. Reload the page."));
     document.head.append(
-      h("script", { src: "/static/plotly.min.js", onload: () => resolve(window.Plotly), onerror }),
+      h("script", { src: "static/plotly.min.js", onload: () => resolve(window.Plotly), onerror }),
     );
   });
 

@@ -17,5 +17,5 @@ if given := context.config.attributes.get("connection"):
     migrate(given)
 else:
     database = Database(load_config().database_url)
-    with database.hold("schema"), database.write() as own:
+    with database.migrating(), database.write() as own:
         migrate(own)

@@ -50,7 +50,8 @@ export async function render({ mount, signal, reload }) {
     active &&
       card(
         "Versions",
-        "Scores are on ratings that the fit held back. The grey bar is the baseline: popular items.",
+        "Scores are on ratings that the fit held back. The grey bar is the baseline: popular items. " +
+          (active.scale ?? ""),
         versionsTable(models, acting),
         curl("/v1/models"),
       ),

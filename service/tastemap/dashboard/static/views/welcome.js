@@ -41,7 +41,7 @@ export function render({ mount, status }) {
           "later",
           "Ask for lists",
           "Similar items, similar users and personal lists, over HTTP.",
-          "/docs",
+          "docs",
           "Open the API docs",
           "tastemap recommend USER",
         ),
