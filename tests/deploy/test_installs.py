@@ -88,7 +88,7 @@ def test_an_install_runs_the_demo_anywhere_and_leaves_the_users_data_alone(sourc
         with httpx.Client(base_url=address, timeout=120, follow_redirects=True) as client:
             for page in ("/docs", "/"):
                 html = client.get(page).raise_for_status().text
-                assets = re.findall(r'(?:src|href)="(/static/[^"]+)"', html)
+                assets = re.findall(r'(?:src|href)="(static/[^"]+)"', html)
                 assert assets, page
                 for asset in assets:
                     assert client.get(asset).raise_for_status().content
