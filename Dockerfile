@@ -4,6 +4,7 @@ ARG EXTRAS=
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY service service
+COPY migrations migrations
 RUN python -m venv /opt/tastemap \
     && /opt/tastemap/bin/pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
 

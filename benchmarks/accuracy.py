@@ -11,13 +11,13 @@ import numpy as np
 from benchmarks.data import imported, scratch, write_ratings_file
 from benchmarks.harness import Run, data_set, heading, report, timed
 from benchmarks.peers import TUNED_ALS, fit_als, liked, svdpp_predictions, tune_als
+from tastemap.evaluation.metrics import rmse
+from tastemap.evaluation.search import search_settings
+from tastemap.evaluation.splits import hold_out
+from tastemap.evaluation.validation import fit_and_validate
 from tastemap.files.options import NO_OPTIONS
 from tastemap.jobs.evaluation import read_test
-from tastemap.learning.choosing import choose_settings
-from tastemap.learning.metrics import rmse
-from tastemap.learning.settings import Settings
-from tastemap.learning.splits import hold_out
-from tastemap.learning.validation import fit_and_validate
+from tastemap.models.settings import Settings
 from tastemap.records import Ratings
 from tastemap.store.database import open_database
 from tastemap.store.models import require_active_model
@@ -82,7 +82,7 @@ def published_split(name: str) -> None:
     report("fit, ALS", als_seconds, "s")
     report("fit with settings known, Tastemap", fit, "s")
     report("  against ALS", fit / als_seconds, "x", at_most=most_time, aim=0.5)
-    choosing = seconds(choose_settings, ours.train, Settings())
+    choosing = seconds(search_settings, ours.train, Settings())
     report("choosing settings, in fits", choosing / fit, "x", at_most=8)
     report("`tastemap train`, the first time", ours.first_fit.seconds, "s")
     report("`tastemap train` again: start, read, fit, lay out, publish", ours.refit.seconds, "s")

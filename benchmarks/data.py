@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from benchmarks.harness import timed
 from tastemap.files.export import write_table
-from tastemap.jobs.fitting import TrainingData, load_training_data
+from tastemap.jobs.training_data import TrainingData, load_training_data
 from tastemap.records import Ratings
 from tastemap.store.database import open_database
 

@@ -9,14 +9,15 @@ from sklearn.preprocessing import normalize
 from benchmarks.data import imported
 from benchmarks.harness import data_set, heading, report
 from benchmarks.peers import TUNED_ALS, fit_als
-from tastemap.jobs.fitting import with_content
-from tastemap.learning.choosing import choose_settings
-from tastemap.learning.metrics import co_liking
-from tastemap.learning.settings import Settings
-from tastemap.learning.validation import fit_and_validate
+from tastemap.engine.pipeline import Context, rank, similar
+from tastemap.engine.recommender import Recommender
+from tastemap.evaluation.metrics import co_liking
+from tastemap.evaluation.search import search_settings
+from tastemap.evaluation.validation import fit_and_validate
+from tastemap.jobs.training_data import with_content
+from tastemap.models.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.lists import ListQuery
-from tastemap.ranking.recommender import Recommender
 from tastemap.records import Ints, Ratings
 
 
@@ -113,9 +114,9 @@ def split_users(ratings: Ratings) -> tuple[Ratings, Ratings]:
 
 
 def served(train: Ratings, catalogue: Catalogue, fixed: Settings) -> Callable[[int], Ints]:
-    model, _ = fit_and_validate(train, choose_settings(train, fixed))
-    recommender = Recommender(catalogue, with_content(model, catalogue))
-    return lambda key: recommender.similar(catalogue.items[key].item_id, ListQuery()).keys
+    model, _ = fit_and_validate(train, search_settings(train, fixed))
+    context = Context(Recommender(catalogue, with_content(model, catalogue)), ListQuery())
+    return lambda key: rank(context, similar(context, catalogue.items[key].item_id)).keys
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ from scipy.sparse import csr_matrix
 from surprise import Dataset, Reader, SVDpp
 from threadpoolctl import threadpool_limits
 
-from tastemap.learning.metrics import LIST_LENGTH, ndcg, recall
-from tastemap.learning.scale_reading import read_scale
-from tastemap.learning.splits import hold_out
+from tastemap.evaluation.metrics import LIST_LENGTH, ndcg, recall
+from tastemap.evaluation.splits import hold_out
+from tastemap.models.scale_reading import read_scale
 from tastemap.records import Floats, Ints, Ratings
 
 
@@ -68,13 +68,13 @@ class Als:
 
 def liked(train: Ratings, test: Ratings) -> Ratings:
     """The test rows that a list should find."""
-    return test[read_scale(train).likings(test.values) > 0]
+    return test[read_scale(train).preferences(test.values) > 0]
 
 
 def fit_als(train: Ratings, settings: AlsSettings) -> Als:
     """Confidence follows Tastemap's own reading of the ratings, so a low one counts against."""
-    likings = read_scale(train).likings(train.values)
-    user_items = csr_matrix((likings, (train.users, train.items)))
+    preferences = read_scale(train).preferences(train.values)
+    user_items = csr_matrix((preferences, (train.users, train.items)))
     with threadpool_limits(1, "blas"):  # as implicit asks: it runs its own threads
         model = AlternatingLeastSquares(**settings._asdict(), random_state=0)
         start = time.perf_counter()

@@ -13,7 +13,7 @@ from benchmarks.planted import planted_ratings
 from benchmarks.scale.commands import against_als, time_commands
 from benchmarks.scale.steps import Size, Steps
 from benchmarks.scale.worker import time_worker
-from tastemap.learning.splits import hold_out
+from tastemap.evaluation.splits import hold_out
 
 SIZES = {
     "250k": Size(4_000, 4_000, 250_000),

@@ -33,3 +33,7 @@ class UnauthorizedError(TastemapError):
 
 class ForbiddenError(TastemapError):
     status = 403
+
+
+def needs_api_key(what: str) -> ForbiddenError:
+    return ForbiddenError(f"{what} needs the API key; the read key is not enough.")

@@ -1,7 +1,8 @@
 """What an id, a rating's value and an item may be, whether they come over HTTP or in a file."""
 
 import re
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -20,6 +21,8 @@ from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
 from tastemap import limits
+
+FAULTS_SHOWN = 5
 
 
 def _without_nul(text: str) -> str:
@@ -118,3 +121,18 @@ class ItemFields(TypedDict, total=False):
 @with_config(ConfigDict(extra="forbid"))
 class ItemChange(ItemFields):
     item_id: Id
+
+
+def describe_faults(faults: Sequence[Mapping[str, Any]], *origin: str) -> str:
+    """Names each field, and never repeats its value, which could be huge or not even JSON."""
+    lines = []
+    for fault in faults[:FAULTS_SHOWN]:
+        steps = (
+            f"[{s}]" if isinstance(s, int) else f".{s[:100]}" for s in (*origin, *fault["loc"])
+        )
+        place, message = "".join(steps).lstrip("."), fault["msg"].removeprefix("Value error, ")
+        if isinstance(fault.get("input"), bytes):
+            message = "send JSON, with the header Content-Type: application/json"
+        lines.append(f"{place}: {message}")
+    more = f" (and {len(faults) - FAULTS_SHOWN} more)" if len(faults) > FAULTS_SHOWN else ""
+    return "; ".join(lines).encode(errors="replace").decode() + more

@@ -5,20 +5,20 @@ from contextlib import contextmanager
 
 import pytest
 
-from tastemap.jobs import live, people
+from tastemap.engine import model_cache, user_knn
 from tastemap.jobs.training import train
 
 
 @contextmanager
 def loading_a_model(site, monkeypatch):
-    reached, go_on, read_arrays = threading.Event(), threading.Event(), live.read_arrays
+    reached, go_on, read_arrays = threading.Event(), threading.Event(), model_cache.read_arrays
 
     def held(*arguments):
         reached.set()
         go_on.wait()
         return read_arrays(*arguments)
 
-    monkeypatch.setattr(live, "read_arrays", held)
+    monkeypatch.setattr(model_cache, "read_arrays", held)
     try:
         train(site.database, site.config, {})
         assert reached.wait(60)
@@ -45,5 +45,7 @@ def test_users_vectors_come_with_the_model_once_they_were_asked_for(planted, mon
     planted.rate("asker", dict.fromkeys(planted.ids("/v1/popular")[:3], 5))
     assert planted.read("/v1/users/asker/similar")["users"]
     planted.train()
-    monkeypatch.setattr(people, "Tastes", lambda *_: pytest.fail("a request had to load them"))
+    monkeypatch.setattr(
+        user_knn, "UserEmbeddings", lambda *_: pytest.fail("a request had to load them")
+    )
     assert planted.read("/v1/users/asker/similar")["users"]

@@ -165,7 +165,7 @@ def test_a_visitor_is_not_the_user_with_the_same_id(planted):
 
 
 def test_what_the_read_key_can_store_is_bounded(database_url, monkeypatch):
-    monkeypatch.setattr("tastemap.api.tracking.HOUR_SECONDS", 10**12)
+    monkeypatch.setattr("tastemap.engagement.tracking.HOUR_SECONDS", 10**12)
     settings = {"api_key": "secret", "read_key": "public", "public_lists_per_hour": 3}
     with open_site(database_url, **settings) as site:
         site.send_json("/v1/items", planted_items())

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tastemap import Tastemap
 from tastemap.errors import NotFoundError
 from tests.shared_data import shared_data
 from tests.support.processes import tastemap
@@ -118,3 +119,23 @@ def test_an_unsafe_or_wrong_setting_stops_the_start_with_one_line(
 def test_help_and_workers_do_without_the_heavy_libraries(module, heavy):
     code = f"import sys, tastemap.{module}; print({heavy!r} in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("default", [{"method": "neighbours"}, {"diversity": 1}])
+def test_every_interface_gives_the_same_list_under_promoted_defaults(run, planted, default):
+    path = "/v1/users/u7/recommendations"
+    plain = planted.ids(path, limit=20)
+    planted.send_json("/v1/defaults", default, "PATCH")
+    served = planted.ids(path, limit=20)
+    assert served != plain
+
+    def exported(*options):
+        run("export", "recommendations", "--output", "lists.jsonl", "--limit", 20, *options)
+        rows = map(json.loads, Path("lists.jsonl").read_text().splitlines())
+        return [row["item_id"] for row in rows if row["user_id"] == "u7"]
+
+    printed = json.loads(run("recommend", "u7", "--limit", 20, "--json"))["items"]
+    with Tastemap() as engine:
+        assert [item.item_id for item in engine.recommend("u7", limit=20)] == served
+    assert exported() == [item["item_id"] for item in printed] == served
+    assert exported("--method", "auto") == planted.ids(path, limit=20, method="auto")

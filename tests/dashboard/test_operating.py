@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tastemap import limits
-from tastemap.jobs.tuning_report import judge, save_report
+from tastemap.evaluation.tuning_report import judge, save_report
 from tests.dashboard.browser import shown, with_charts
 from tests.support.processes import serving
 from tests.support.tastes import plant, planted_ratings

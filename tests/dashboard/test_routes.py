@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tastemap import limits
-from tastemap.dashboard import uploads
+from tastemap.jobs import imports
 from tastemap.store import census
 from tests.support.tastes import planted_ratings
 
@@ -128,14 +128,14 @@ def test_uploads_have_a_limit_of_their_own(fresh):
 
 
 def test_other_requests_are_answered_during_an_import(fresh, monkeypatch):
-    begun, answered, write = threading.Event(), threading.Event(), uploads.write_ratings
+    begun, answered, write = threading.Event(), threading.Event(), imports.write_ratings
 
     def held_up(*given, **named):
         begun.set()
         assert answered.wait(60)
         return write(*given, **named)
 
-    monkeypatch.setattr(uploads, "write_ratings", held_up)
+    monkeypatch.setattr(imports, "write_ratings", held_up)
     with ThreadPoolExecutor() as pool:
         importing = pool.submit(upload, fresh, "ratings", b"user,item\nann,1\n")
         assert begun.wait(60)

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from tastemap.store import sessions
 from tastemap.store.database import open_database
+from tastemap.store.dialects.postgres_sessions import CONNECT_SECONDS
 from tastemap.store.trainings import FIT_LOCK
 from tests.support.clicks import click, counts, send, show
 from tests.support.processes import tastemap
@@ -108,7 +108,7 @@ def test_a_database_that_cannot_serve_is_refused_with_the_cause(postgres):
 
 
 def test_the_urls_connect_timeout_is_the_one_used(postgres):
-    for option, seconds in [("", sessions.CONNECT_SECONDS), ("?connect_timeout=25", 25)]:
+    for option, seconds in [("", CONNECT_SECONDS), ("?connect_timeout=25", 25)]:
         with open_database(postgres.new_database() + option).read() as connection:
             given = connection.connection.driver_connection.info.get_parameters()
         assert given["connect_timeout"] == str(seconds)

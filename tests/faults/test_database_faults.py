@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import psutil
 
+from tastemap.engine.posted import PostedRatings
 from tastemap.errors import UnavailableError
-from tastemap.jobs.posted import PostedRatings
 from tastemap.store.database import Database
 from tastemap.store.rating_writes import write_ratings
 from tastemap.store.state import advance

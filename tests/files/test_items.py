@@ -58,9 +58,9 @@ def test_a_null_is_an_omitted_field(tmp_path):
 
 
 def test_a_file_with_no_header_is_id_title_genres(tmp_path):
-    path = saved(tmp_path, '1::"Weird Al" Live, Again::Comedy|Music\n2::Film::Drama\n')
+    path = saved(tmp_path, '1::"Weird Al" ModelCache, Again::Comedy|Music\n2::Film::Drama\n')
     assert items_in(path) == [
-        {"item_id": "1", "title": '"Weird Al" Live, Again', "genres": ["Comedy", "Music"]},
+        {"item_id": "1", "title": '"Weird Al" ModelCache, Again', "genres": ["Comedy", "Music"]},
         {"item_id": "2", "title": "Film", "genres": ["Drama"]},
     ]
 

@@ -3,9 +3,8 @@ import csv
 import pytest
 
 from tastemap.errors import InputError
-from tastemap.jobs.evaluation import evaluate
-from tastemap.jobs.tuning import tune
-from tastemap.jobs.tuning_report import judge, latest_report
+from tastemap.evaluation.tuning_report import judge, latest_report
+from tastemap.jobs.evaluation import evaluate, tune
 from tests.support.tastes import planted_ratings
 
 

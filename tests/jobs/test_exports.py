@@ -2,10 +2,11 @@ import tracemalloc
 from datetime import UTC, datetime
 
 from tastemap.config import Config
+from tastemap.engine.posted import PostedRatings
 from tastemap.jobs.exports import export_recommendations
-from tastemap.jobs.posted import PostedRatings
 from tastemap.jobs.training import train
 from tastemap.progress import no_progress
+from tastemap.ranking.lists import ListQuery
 from tastemap.store.database import open_database
 from tastemap.store.rating_writes import write_ratings
 from tests.support.tastes import planted_ratings
@@ -21,7 +22,9 @@ def test_lists_for_135_000_users_need_no_table_of_users_by_items(tmp_path):
     write_ratings(database, PostedRatings(rows, now))
 
     tracemalloc.start()
-    written = export_recommendations(database, tmp_path / "lists.parquet", 2, no_progress)
+    written = export_recommendations(
+        database, tmp_path / "lists.parquet", ListQuery(2), no_progress
+    )
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert written == 2 * USERS

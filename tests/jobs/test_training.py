@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import text
 
+from tastemap.engine.model_cache import ModelCache
 from tastemap.errors import ConflictError, InputError
 from tastemap.jobs import training
-from tastemap.jobs.live import Live
 from tastemap.jobs.scheduler import Scheduler
 from tests.support.tastes import plant, planted_items, planted_ratings
 
@@ -118,7 +118,7 @@ def test_a_model_in_an_unknown_format_is_refused_and_a_new_fit_replaces_it(plant
     with planted.database.write() as connection:
         connection.execute(text("UPDATE models SET format = 99"))
     with pytest.raises(ConflictError, match="format 99"):
-        Live(planted.database).refresh()
+        ModelCache(planted.database).refresh()
     assert planted.train()["active"]
 
 

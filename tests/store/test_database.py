@@ -11,9 +11,9 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import inspect, text
 
+from tastemap.engine.posted import PostedRatings
 from tastemap.errors import ConflictError, InputError, UnavailableError
-from tastemap.jobs.posted import PostedRatings
-from tastemap.store import schema
+from tastemap.store import rows, schema
 from tastemap.store.database import MIGRATIONS, Database, open_database
 from tastemap.store.rating_writes import write_ratings
 from tests.deploy.checkout import ROOT
@@ -104,3 +104,15 @@ def test_another_programs_alembic_history_is_left_alone(database_url, revision):
             assert connection.scalar(text("SELECT version_num FROM alembic_version")) == revision
             if database.engine.name == "sqlite":
                 assert connection.scalar(text("PRAGMA journal_mode")) == "delete"
+
+
+@pytest.mark.parametrize(
+    ("kind", "table"),
+    [
+        (rows.ModelRow, "models"),
+        (rows.TrainingRow, "trainings"),
+        (rows.ExperimentRow, "experiments"),
+    ],
+)
+def test_a_typed_row_has_its_tables_columns(kind, table):
+    assert kind.__annotations__.keys() == set(schema.metadata.tables[table].columns.keys())

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from tastemap.jobs.posted import PostedRatings
+from tastemap.engine.posted import PostedRatings
 from tastemap.records import to_microseconds
 from tastemap.store import ratings
 from tastemap.store.items import read_items

@@ -1,16 +1,18 @@
-"""Who may ask what. Everything needs the API key unless it is named here."""
+"""A route needs the API key, unless it is marked `for_anyone` or `for_read_key`."""
 
 import hmac
 import ipaddress
-import re
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from fastapi import Request
+from fastapi import FastAPI, Request
+from fastapi.routing import iter_route_contexts
 from starlette.types import Scope
 
 from tastemap.config import Config
-from tastemap.errors import ForbiddenError, UnauthorizedError
+from tastemap.errors import ForbiddenError, UnauthorizedError, needs_api_key
 
 HOW_TO_SET_A_KEY = (
     "With no key set, Tastemap serves this machine only. To serve others, start it with "
@@ -22,17 +24,30 @@ _PROXY_HEADERS = frozenset(
     b"x-forwarded-prefix x-forwarded-server x-real-ip x-client-ip true-client-ip cf-connecting-ip "
     b"cf-ray cdn-loop fastly-client-ip x-amzn-trace-id x-envoy-expected-rq-timeout-ms".split()
 )
-_OPEN = re.compile(r"(GET|HEAD) /(|docs|openapi\.json|healthz|readyz|static/.*)")
-_FOR_READ_KEY = re.compile(
-    r"(GET|HEAD) /v1/(items(/[^/]+(/similar)?)?|popular|trending|clusters(/[^/]+)?)"
-    r"|POST /v1/(recommendations|events)"
-)
 
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 Headers = dict[bytes, bytes]
 
 
+def for_anyone(endpoint: Endpoint) -> Endpoint:
+    vars(endpoint)["key"] = "none"
+    return endpoint
+
+
+def for_read_key(endpoint: Endpoint) -> Endpoint:
+    vars(endpoint)["key"] = "read"
+    return endpoint
+
+
 class Access:
-    def __init__(self, config: Config) -> None:
+    """Decides before FastAPI sees a request, so that a refused one's body is never read."""
+
+    def __init__(self, config: Config, app: FastAPI) -> None:
+        self._marked = [
+            (route.methods or (), route.path_regex, key)
+            for route in iter_route_contexts(app.routes)
+            if (key := getattr(route.endpoint, "key", None))
+        ]
         self._api_key = (config.api_key or "").encode()
         self._read_key = (config.read_key or "").encode()
         self._origins = {origin.encode() for origin in config.cors_origins}
@@ -47,16 +62,22 @@ class Access:
         foreign = self._from_another_site(headers)
         if trusted and not foreign:
             return True
-        route = f"{scope['method']} {scope['path']}"
-        if _OPEN.fullmatch(route):
+        if (needed := self._key_for(scope["method"], scope["path"])) == "none":
             return False
         if foreign:
             raise ForbiddenError("Pages on other origins must be listed in TASTEMAP_CORS_ORIGINS.")
         if not (self._read_key and hmac.compare_digest(key, self._read_key)):
             raise UnauthorizedError("Send a valid key in the header `Authorization: Bearer KEY`.")
-        if not _FOR_READ_KEY.fullmatch(route):
-            raise ForbiddenError("This needs the API key; the read key is not enough.")
+        if needed != "read":
+            raise needs_api_key("This")
         return False
+
+    def _key_for(self, method: str, path: str) -> str:
+        method = "GET" if method == "HEAD" else method
+        marks = (
+            key for methods, regex, key in self._marked if method in methods and regex.match(path)
+        )
+        return next(marks, "api")
 
     def _from_another_site(self, headers: Headers) -> bool:
         origin, site = headers.get(b"origin"), headers.get(b"sec-fetch-site")
@@ -82,12 +103,6 @@ def _require_this_machine(scope: Scope, headers: Headers) -> None:
 
 def has_api_key(request: Request) -> bool:
     return bool(request.scope["has_api_key"])
-
-
-def require_api_key(request: Request, what: str) -> None:
-    """For the parts of a read-key route that would reveal or touch a stored user."""
-    if not has_api_key(request):
-        raise ForbiddenError(f"{what} needs the API key; the read key is not enough.")
 
 
 def is_loopback(host: str) -> bool:

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from fastapi import APIRouter
+from fastapi import APIRouter, FastAPI
 from fastapi.routing import APIRoute
-from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
@@ -50,29 +49,26 @@ Every list also filters by attribute, as `attr.NAME=value`. Errors are RFC 9457 
 
 def create_app(service: Service, more_routers: Sequence[APIRouter] = ()) -> ASGIApp:
     config = service.config
-    app = FastAPIOffline(
+    app = FastAPI(
         title="Tastemap",
         version=version("tastemap"),
         description=DESCRIPTION,
-        docs_url=None,
-        redoc_url=None,
-        static_url=f"/{documentation.FILES}",
+        openapi_url=None,  # `documentation` serves it
         lifespan=lambda _: service.running(),
         max_body_size=limits.BODY_BYTES,
         redirect_slashes=False,
         responses=problems.DOCUMENTED,
-        exception_handlers=dict.fromkeys(problems.HANDLED, problems.answer_error),
+        exception_handlers=dict.fromkeys(problems.HANDLED, problems.error_response),
     )
     app.state.service = service
     for router in [*(resource.router for resource in RESOURCES), *more_routers]:
         app.include_router(router)
-    documentation.complete_document(app)
     hot_routes = [
         route
         for route in lists.router.routes
         if isinstance(route, APIRoute) and route.endpoint in lists.HOT_ENDPOINTS
     ]
-    gate = Gate(app, Access(config), service.metrics, hot_routes)
+    gate = Gate(app, Access(config, app), service.metrics, hot_routes)
     if not config.cors_origins:
         return gate
     return CORSMiddleware(

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, Field, computed_field
 
 from tastemap.api.schemas import example
-from tastemap.ranking.experiments import Method, Metric, Variant
+from tastemap.engagement.experiments import Metric, Variant
+from tastemap.ranking.lists import Method
 
 _RATES = {
     "impressions": 52_000,

@@ -1,6 +1,6 @@
 """Every error leaves as an RFC 9457 problem document."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 
 from tastemap import limits
 from tastemap.errors import TastemapError
+from tastemap.inputs import describe_faults
 
 MEDIA_TYPE = "application/problem+json"
-FAULTS_SHOWN = 5
 
 
 class Problem(BaseModel):
@@ -49,33 +49,17 @@ def too_large(limit: int = limits.BODY_BYTES) -> Response:
     return problem(413, f"The body is over the limit of {limit // 2**20} MiB. Send smaller parts.")
 
 
-def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
-    """Names each field, and never repeats its value, which could be huge or not even JSON."""
-    lines = []
-    for fault in faults[:FAULTS_SHOWN]:
-        steps = (f"[{s}]" if isinstance(s, int) else f".{s[:100]}" for s in fault["loc"])
-        place, message = "".join(steps).lstrip("."), fault["msg"].removeprefix("Value error, ")
-        if isinstance(fault.get("input"), bytes):
-            message = "send JSON, with the header Content-Type: application/json"
-        lines.append(f"{place}: {message}")
-    more = f" (and {len(faults) - FAULTS_SHOWN} more)" if len(faults) > FAULTS_SHOWN else ""
-    return "; ".join(lines).encode(errors="replace").decode() + more
-
-
 def _allowed_methods(request: Request) -> str:
     """Starlette names only those of the first route with this path."""
     routes = iter_route_contexts(request.app.routes)
     path = request.scope["path"]
     methods = {
-        method
-        for route in routes
-        if (pattern := getattr(route, "path_regex", None)) and pattern.match(path)
-        for method in getattr(route, "methods", None) or ["GET"]
+        method for route in routes if route.path_regex.match(path) for method in route.methods or ()
     }
     return ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
 
 
-async def answer_error(request: Request, error: Exception) -> Response:
+async def error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, TastemapError):
         return problem(error.status, str(error))
     if isinstance(error, RequestValidationError):

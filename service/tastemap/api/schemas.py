@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tastemap.learning.settings import Recipe
+from tastemap.models import RecipeName
 from tastemap.ranking.lists import Source
 
 TOY_STORY = {"item_id": "1", "title": "Toy Story (1995)"}
@@ -150,7 +150,7 @@ class ModelSummary(BaseModel):
     active: bool
     pinned: bool
     held_back: str | None
-    recipe: Recipe
+    recipe: RecipeName
     dimensions: int
     clusters: int
     probes: int

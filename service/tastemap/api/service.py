@@ -13,12 +13,11 @@ from fastapi import Depends, Request
 
 from tastemap.api.access import has_api_key
 from tastemap.api.metrics import Metrics
-from tastemap.api.tracking import Tracker
 from tastemap.config import Config
+from tastemap.engagement.tracking import Tracker
+from tastemap.engine.engine import Engine
+from tastemap.engine.recommender import Recommender
 from tastemap.errors import TastemapError, UnavailableError
-from tastemap.jobs.live import Live
-from tastemap.jobs.people import People
-from tastemap.ranking.recommender import Recommender
 from tastemap.store.batching import history_reader
 from tastemap.store.database import Database
 
@@ -46,13 +45,13 @@ class Service:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.database = Database(config.database_url, WRITE_PATIENCE_SECONDS)
-        self.people = People(self.database)
         public_attributes = frozenset(config.public_attributes) if config.read_key else None
-        self.live = Live(self.database, self.people.prepare, public_attributes)
+        self.engine = Engine(self.database, public_attributes)
+        self.cache = self.engine.cache
         self.history = history_reader(self.database)
         self.tracker = Tracker(self.database, config)
         self.metrics = Metrics()
-        self.answers = WeakKeyDictionary[Recommender, dict[bytes, bytes]]()
+        self.responses = WeakKeyDictionary[Recommender, dict[bytes, bytes]]()
         self.scanning = Lane(1)  # work that reads every rating
         self.long_lists, self.counting = Lane(SLOW_THREADS), Lane(SLOW_THREADS)
         self._writers = Semaphore(WRITERS)
@@ -62,20 +61,13 @@ class Service:
     def open(self) -> None:
         if not self._is_open:
             self.database.prepare()
-            self.live.refresh()
+            self.cache.refresh()
             self.tracker.open()
             self._is_open = True
 
-    async def recommender(self, request: Request) -> Recommender:
-        """As the caller may see it. From memory, once there is a model."""
-        recommender = self.live.recommender
-        if not recommender.fitted:
-            recommender = await self.counting(self.live.current)
-        return recommender if has_api_key(request) else recommender.public
-
-    def in_memory(self, request: Request) -> Recommender:
-        """The same, but with no popular items before there is a model."""
-        recommender = self.live.recommender
+    def recommender(self, request: Request) -> Recommender:
+        """As the caller may see it."""
+        recommender = self.cache.recommender
         return recommender if has_api_key(request) else recommender.public
 
     @asynccontextmanager
@@ -90,15 +82,15 @@ class Service:
         finally:
             self._writers.release()
 
-    def show_write(self) -> None:
+    def refresh_items(self) -> None:
         """Make a write of ratings or items visible here at once. It has landed in any case."""
         with suppress(UnavailableError):
-            self.live.follow_writes()
+            self.cache.follow_writes()
 
-    def show_models(self) -> None:
+    def refresh_models(self) -> None:
         """The same for models, experiments and defaults. This waits while a model loads."""
         with suppress(UnavailableError):
-            self.live.refresh()
+            self.cache.refresh()
 
     def scrub(self, *, wait: bool = True) -> None:
         """After an erasure. If the database's files are in use, each poll tries again."""
@@ -133,7 +125,7 @@ class Service:
                     log.warning("serving from memory: %s", error, exc_info=unexpected)
 
     def _poll(self) -> None:
-        self.live.refresh()
+        self.cache.refresh()
         if self._scrub_due:
             self.scrub(wait=False)
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tastemap.cli.terminal import AsJson, connect, print_json, print_table, progress_bar, say
+from tastemap.cli.terminal import AsJson, connect, print_json, print_table, say
+from tastemap.progress import progress_bar
 
 app = typer.Typer()
 
@@ -25,7 +26,7 @@ def engagement(
     as_json: AsJson = False,
 ) -> None:
     """CTR, CVR and conversion value of tracked lists, with 95% intervals."""
-    from tastemap.jobs.engagement import engagement_rows
+    from tastemap.engagement.reports import engagement_rows
     from tastemap.store.engagement import Scope
 
     scope = Scope(placement, experiment, since and since.date(), until and until.date())

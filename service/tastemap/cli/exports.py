@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from tastemap.cli.file_options import with_file_options
-from tastemap.cli.terminal import Limit, connect, progress_bar, say
+from tastemap.cli.terminal import Limit, Method, connect, say
 from tastemap.files.options import ReadOptions
+from tastemap.progress import progress_bar
 
 app = typer.Typer()
 export_app = typer.Typer(help="Write data or lists to a file.", no_args_is_help=True)
@@ -45,12 +46,13 @@ def similar(output: Output, limit: Limit = 10) -> None:
 
 
 @export_app.command()
-def recommendations(output: Output, limit: Limit = 10) -> None:
+def recommendations(output: Output, limit: Limit = 10, method: Method = None) -> None:
     """user_id, item_id, rank, score: every user's list."""
     from tastemap.jobs.exports import export_recommendations
+    from tastemap.ranking.lists import ListQuery
 
     with progress_bar() as progress:
-        rows = export_recommendations(connect(), output, limit, progress)
+        rows = export_recommendations(connect(), output, ListQuery(limit, method=method), progress)
     _report(rows, output)
 
 

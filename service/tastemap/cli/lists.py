@@ -1,10 +1,10 @@
 """`tastemap similar` and `recommend`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
-from tastemap.cli.terminal import AsJson, Limit, connect, print_json, print_table, say
+from tastemap.cli.terminal import AsJson, Limit, Method, connect, print_json, print_table, say
 
 app = typer.Typer()
 
@@ -26,17 +26,16 @@ def similar(
     as_json: AsJson = False,
 ) -> None:
     """List the items most like one item."""
-    from tastemap.jobs.live import Live
-    from tastemap.ranking.describe import describe_list
-    from tastemap.ranking.filters import Filters
-    from tastemap.ranking.lists import ListQuery
-    from tastemap.ranking.search import find_item
+    from tastemap.engine.engine import Engine
+    from tastemap.engine.options import SimilarOptions
+    from tastemap.engine.requests import ListRequest
+    from tastemap.engine.search import find_item
 
-    recommender = Live(connect()).current()
-    found = find_item(recommender, item)
-    query = ListQuery(limit, filters=Filters(tuple(genre or ())), probes=probes)
-    answer = describe_list(recommender, recommender.similar(found.item_id, query))
-    _print_list(f"Like {found.title or 'item'} [{found.item_id}]", answer, as_json)
+    engine = Engine(connect())
+    found = find_item(engine.cache.current(), item)
+    query = SimilarOptions.checked({"limit": limit, "genre": genre or [], "probes": probes}).query
+    document = engine.list(ListRequest("similar", query, found.item_id)).document()
+    _print_list(f"Like {found.title or 'item'} [{found.item_id}]", document, as_json)
 
 
 @app.command()
@@ -44,37 +43,27 @@ def recommend(
     user: str,
     limit: Limit = 10,
     genre: Genres = None,
-    method: Literal["auto", "neighbours"] | None = None,
+    method: Method = None,
     diversity: Annotated[float | None, typer.Option(min=0, max=1, help="Spread the list.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Say why.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List what one user will like."""
-    from tastemap.jobs.live import Live
-    from tastemap.jobs.people import People
-    from tastemap.ranking.describe import describe_list
-    from tastemap.ranking.filters import Filters
-    from tastemap.ranking.lists import ListQuery
-    from tastemap.store.ratings import read_histories
+    from tastemap.engine.engine import Engine
+    from tastemap.engine.options import PersonalOptions
+    from tastemap.engine.requests import ListRequest
 
-    database = connect()
-    live = Live(database)
-    recommender, [history] = live.current(), read_histories(database, [user])
-    diversity = live.policy.defaults["diversity"] if diversity is None else diversity
-    filters = Filters(tuple(genre or ()))
-    query = ListQuery(limit, filters=filters, diversity=diversity, explain=explain)
-    if (method or live.policy.defaults["method"]) == "neighbours":
-        ranked = People(database).recommend_by_neighbours(recommender, user, history, query)
-    else:
-        ranked = recommender.recommend(history, query)
-    _print_list(f"For {user}", describe_list(recommender, ranked), as_json)
+    given = {"limit": limit, "method": method, "diversity": diversity, "explain": explain}
+    query = PersonalOptions.checked(given | {"genre": genre or []}).query
+    result = Engine(connect()).list(ListRequest("personal", query, user_ids=[user]))
+    _print_list(f"For {user}", result.document(), as_json)
 
 
-def _print_list(heading: str, answer: dict[str, Any], as_json: bool) -> None:
+def _print_list(heading: str, document: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        return print_json(answer)
-    say(heading + SOURCES[answer["source"]])
-    rows = answer["items"]
+        return print_json(document)
+    say(heading + SOURCES[document["source"]])
+    rows = document["items"]
     for row in rows:
         if "because" in row:
             row["because"] = "; ".join(

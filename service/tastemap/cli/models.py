@@ -1,15 +1,20 @@
 """`tastemap train`, `evaluate` and `models`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tastemap import limits
 from tastemap.cli.file_options import with_file_options
-from tastemap.cli.terminal import AsJson, connect, print_json, print_table, progress_bar, say
+from tastemap.cli.terminal import AsJson, connect, print_json, print_table, say
 from tastemap.cli.tuning import tune
 from tastemap.files.options import ReadOptions
+from tastemap.models import RecipeName
+from tastemap.progress import progress_bar
+
+if TYPE_CHECKING:
+    from tastemap.store.rows import ModelRow
 
 app = typer.Typer()
 models_app = typer.Typer(help="List models, roll back, lift a pin.", no_args_is_help=True)
@@ -20,7 +25,7 @@ app.command()(tune)
 @app.command()
 def train(
     recipe: Annotated[
-        Literal["auto", "classic"] | None, typer.Option(help="Naming one drops inherited sizes.")
+        RecipeName | None, typer.Option(help="Naming one drops inherited sizes.")
     ] = None,
     dimensions: Annotated[int | None, typer.Option(min=1, max=limits.DIMENSIONS)] = None,
     clusters: Annotated[int | None, typer.Option(min=1, max=limits.CLUSTERS)] = None,
@@ -31,28 +36,24 @@ def train(
 ) -> None:
     """Fit a model and make it active. What is left out comes from the active model."""
     from tastemap.config import load_config
-    from tastemap.inputs import parse_scale
+    from tastemap.engine.options import TrainingRequest
     from tastemap.jobs import training
 
-    try:
-        parse_scale(scale or "auto")
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--scale") from None
     asked = {"recipe": recipe, "dimensions": dimensions, "clusters": clusters, "scale": scale}
-    options = {name: value for name, value in asked.items() if value}
+    options = TrainingRequest.checked(asked).model_dump(exclude_none=True)
     with progress_bar() as progress:
         model = training.train(connect(), load_config(), options, progress)
     if model:
         report_model(model)
 
 
-def report_model(model: dict[str, Any]) -> None:
+def report_model(model: "ModelRow") -> None:
     say(
         "Model {model_id} ({recipe}): {ratings:,} ratings, {users:,} users, {items:,} items; "
         "{dimensions} dimensions, {clusters} clusters, explained variance "
         "{explained_variance:.3f}.".format(**model)
     )
-    say(model["scale"])
+    say(str(model["scale"]))
     if "ndcg" in model["scores"]:
         say(
             "Validation NDCG@20 is {ndcg:.3f}; popular items get {popular_ndcg:.3f}.".format(
@@ -104,14 +105,14 @@ def list_models(as_json: AsJson = False) -> None:
         ["id", "fitted (UTC)", *sizes, "NDCG@20", "state"],
         (
             [model["model_id"], f"{model['created_at']:%Y-%m-%d %H:%M}"]
-            + [model[name] for name in sizes]
+            + [model.get(name) for name in sizes]
             + [model["scores"].get("ndcg"), _state(model)]
             for model in kept
         ),
     )
 
 
-def _state(model: dict[str, Any]) -> str:
+def _state(model: "ModelRow") -> str:
     if model["active"]:
         return "active, pinned" if model["pinned"] else "active"
     return f"held back: {model['held_back']}" if model["held_back"] else ""
@@ -120,7 +121,7 @@ def _state(model: dict[str, Any]) -> str:
 @models_app.command()
 def activate(model_id: int) -> None:
     """Serve this model, and pin it so that later fits do not replace it."""
-    from tastemap.jobs.live import require_loadable
+    from tastemap.engine.model_cache import require_loadable
     from tastemap.store import models
 
     require_loadable(database := connect(), [model_id])

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from tastemap.cli.models import report_model
-from tastemap.cli.terminal import connect, progress_bar, say
+from tastemap.cli.terminal import connect, say
 from tastemap.errors import ConflictError
+from tastemap.progress import progress_bar
 
 app = typer.Typer()
 
@@ -26,11 +27,9 @@ def demo(
 
     from tastemap import server
     from tastemap.config import load_config
-    from tastemap.files.movielens import open_movielens
-    from tastemap.files.sample import open_sample
+    from tastemap.jobs.imports import import_data_set
     from tastemap.jobs.training import train
     from tastemap.store.database import open_database
-    from tastemap.store.rating_writes import write_data_set
 
     with tempfile.TemporaryDirectory(prefix="tastemap-demo-", ignore_cleanup_errors=True) as folder:
         config = load_config().model_copy(update={"database_url": f"sqlite:///{folder}/demo.db"})
@@ -42,8 +41,7 @@ def demo(
             port = server.check_address(config, LOOPBACK, 0)
         database = open_database(config.database_url)
         with progress_bar("Loading") as progress:
-            with open_movielens(movielens, progress) if movielens else open_sample() as data:
-                write_data_set(database, data.ratings, data.items.batches, progress)
+            import_data_set(database, movielens, progress)
             model = train(database, config, {}, progress)
         say(
             "Loaded MovieLens, by GroupLens."

@@ -1,19 +1,18 @@
-"""What the commands share: the database, progress bars, tables and JSON."""
+"""What the commands share: the database, tables and JSON."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from tastemap import limits
 
 if TYPE_CHECKING:
-    from tastemap.progress import Progress
     from tastemap.store.database import Database
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Limit = Annotated[int, typer.Option(min=1, max=limits.LIST_LENGTH, help="Items per list.")]
+Method = Annotated[Literal["auto", "neighbours"] | None, typer.Option(help="If not the default.")]
 
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 
@@ -37,9 +36,7 @@ def say(text: str) -> None:
 def print_json(document: object) -> None:
     import orjson
 
-    # The names of a database row's columns are a subclass of str.
-    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2 | orjson.OPT_NON_STR_KEYS
-    typer.echo(orjson.dumps(document, option=options))
+    typer.echo(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -61,26 +58,3 @@ def _cell(value: object) -> str:
     if isinstance(value, float | np.floating):
         return f"{value:.4f}"
     return "" if value is None else printable(value)
-
-
-@contextmanager
-def progress_bar(first_stage: str = "") -> Iterator["Progress"]:
-    """On standard error: a bar in a terminal, and a line per stage in a log."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    stage_column = TextColumn("{task.description}", markup=False)
-    columns = stage_column, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task, stages = bar.add_task(first_stage, total=None), set()
-
-        def show(stage: str, share: float) -> None:
-            bar.update(task, description=stage, completed=share, total=1)
-            if not console.is_terminal and stage not in stages:
-                stages.add(stage)
-                typer.echo(f"{stage}...", err=True)
-
-        yield show

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from tastemap.cli.terminal import AsJson, connect, print_json, print_table, progress_bar, say
+from tastemap.cli.terminal import AsJson, connect, print_json, print_table, say
 from tastemap.errors import ConflictError
+from tastemap.progress import progress_bar
 
 SIZES = ("dimensions", "clusters", "probes")
 COLUMNS = {name: name for name in SIZES} | {
@@ -30,13 +31,13 @@ def tune(
 ) -> None:
     """Weigh accuracy against speed over dimensions, clusters and probes."""
     from tastemap.config import load_config
-    from tastemap.jobs import training, tuning
-    from tastemap.jobs.fitting import computing_on
-    from tastemap.jobs.tuning_report import write_plot
+    from tastemap.evaluation.tuning_report import write_plot
+    from tastemap.jobs import evaluation, training
+    from tastemap.jobs.training_data import computing_on
 
     database, config = connect(), load_config()
     with progress_bar() as progress, computing_on(config.dask_scheduler):
-        report = tuning.tune(database, budget_seconds, max_latency_ms, progress)
+        report = evaluation.tune(database, budget_seconds, max_latency_ms, progress)
     write_plot(report, plot)
     if as_json:
         print_json(report)

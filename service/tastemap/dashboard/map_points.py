@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from tastemap.learning.layout import Layout
-from tastemap.ranking.describe import Document, describe_clusters
-from tastemap.ranking.recommender import Recommender
+from tastemap.engine.describe import Document, describe_clusters
+from tastemap.engine.recommender import Recommender
 from tastemap.records import Ints
 
 SHOWN_ITEMS = 50_000
@@ -24,9 +23,10 @@ def describe_map(recommender: Recommender) -> Document:
 
 def describe_points(recommender: Recommender, keys: Ints) -> Document:
     """Those of `keys` that have a place on the map."""
-    fitted = recommender.require_fitted()
-    item_map, keys = fitted.item_map, keys[recommender.cluster_ids[keys] >= 0]
-    positions = Layout.from_arrays(fitted.extras).locate(
+    serving = recommender.require_model()
+    assert serving.layout  # every stored model has one
+    item_map, keys = serving.item_map, keys[recommender.cluster_ids[keys] >= 0]
+    positions = serving.layout.locate(
         item_map.keys, item_map.cluster_ids[item_map.keys], item_map.vectors, item_map.rows(keys)
     )
     x, y = np.ascontiguousarray(positions.T).round(2)
@@ -35,7 +35,7 @@ def describe_points(recommender: Recommender, keys: Ints) -> Document:
         "item_id": [item.item_id for item in items],
         "title": [item.title for item in items],
         "cluster_id": recommender.cluster_ids[keys],
-        "ratings": np.append(fitted.model.counts, 0).take(keys, mode="clip"),
+        "ratings": np.append(serving.model.counts, 0).take(keys, mode="clip"),
         "x": x,
         "y": y,
     }

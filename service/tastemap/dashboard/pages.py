@@ -6,6 +6,8 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from starlette.staticfiles import StaticFiles
 
+from tastemap.api.access import for_anyone
+
 router = APIRouter()
 
 POLICY = (
@@ -24,17 +26,20 @@ _OWN = StaticFiles(directory=Path(__file__).with_name("static"))
 _PLOTLY = StaticFiles(directory=str(files("plotly") / "package_data"))
 
 
-@router.api_route("/", methods=["GET", "HEAD"])
+@router.get("/")
+@for_anyone
 async def shell(request: Request) -> Response:
     return await _file(request, _OWN, "index.html")
 
 
 @router.get("/static/plotly.min.js")
+@for_anyone
 async def plotly(request: Request) -> Response:
     return await _file(request, _PLOTLY, "plotly.min.js")
 
 
 @router.get("/static/dashboard/{name:path}")
+@for_anyone
 async def own_file(request: Request, name: str) -> Response:
     return await _file(request, _OWN, name)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tastemap.ranking.describe import Document
-from tastemap.ranking.recommender import Recommender
+from tastemap.engine.describe import Document
+from tastemap.engine.recommender import Recommender
 from tastemap.records import Floats, Ints
 from tastemap.store.census import Census
 
@@ -11,7 +11,7 @@ BARS = 12
 
 
 def describe_spreads(census: Census, recommender: Recommender) -> Document:
-    per_item = recommender.fitted.model.counts if recommender.fitted else np.zeros(0, np.int32)
+    per_item = recommender.serving.model.counts if recommender.serving else np.zeros(0, np.int32)
     return {
         "users": census.users,
         "items": int(recommender.catalogue.listed.sum()),

@@ -16,15 +16,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from tastemap import limits
-from tastemap.api.answers import json_answer
 from tastemap.api.problems import too_large
+from tastemap.api.responses import json_response
 from tastemap.api.service import Service, ServiceDep
+from tastemap.engine.describe import Document
 from tastemap.errors import InputError
 from tastemap.files.options import ReadOptions
 from tastemap.inputs import Label
-from tastemap.ranking.describe import Document
-from tastemap.store.items import write_items
-from tastemap.store.rating_writes import write_ratings
 
 router = APIRouter()
 
@@ -53,31 +51,22 @@ async def upload(
         except ClientDisconnect:
             raise InputError("The upload was cut short, so nothing was imported.") from None
         async with service.write_turn():
-            return json_answer(await anyio.to_thread.run_sync(_take, service, kind, path, asked))
+            return json_response(await anyio.to_thread.run_sync(_take, service, kind, path, asked))
 
 
 def _take(service: Service, kind: Kind, path: Path, asked: Upload) -> Document:
     # Loaded here, so that a worker which never sees a file does without DuckDB and Arrow.
-    from tastemap.files.items import read_items
-    from tastemap.files.ratings import read_ratings
+    from tastemap.jobs.imports import import_files
 
     def renamed(text: str) -> str:
         return text.replace(str(path), asked.name)
 
-    database, counts = service.database, None
     try:
-        if kind == "ratings":
-            with read_ratings([path], asked.options) as ratings:
-                readings = ratings.readings
-                if not asked.dry_run:
-                    counts = asdict(write_ratings(database, ratings, from_file=True))
-        else:
-            with read_items([path], asked.options) as items:
-                readings = items.readings
-                if not asked.dry_run:
-                    counts = asdict(write_items(database, items.batches, "file"))
+        done = import_files(
+            None if asked.dry_run else service.database, kind, [path], asked.options
+        )
     except InputError as error:
         raise InputError(renamed(str(error))) from None
-    service.show_write()
-    described = [asdict(reading) | {"name": renamed(reading.name)} for reading in readings]
-    return {"readings": described, "counts": counts}
+    service.refresh_items()
+    described = [asdict(reading) | {"name": renamed(reading.name)} for reading in done.readings]
+    return {"readings": described, "counts": done.ratings or done.items}

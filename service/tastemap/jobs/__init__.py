@@ -1,1 +1,1 @@
-"""Work that joins the store, files and learning: import, train, evaluate, schedule."""
+"""Work that runs to an end: import, train, evaluate, export, roll up. And the scheduler."""

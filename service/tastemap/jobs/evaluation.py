@@ -1,34 +1,36 @@
-"""Scores a model beside three baselines, through the serving code, on rows none has seen."""
+"""`tastemap evaluate` and `tune`: from the database to a report."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tastemap.engine.model_cache import load_recommender
+from tastemap.engine.recommender import Recommender
 from tastemap.errors import InputError
+from tastemap.evaluation import evaluator
+from tastemap.evaluation.evaluator import Evaluation, Holdout, Method
+from tastemap.evaluation.metrics import LIST_LENGTH
+from tastemap.evaluation.splits import hold_out
+from tastemap.evaluation.tuning import sweep
+from tastemap.evaluation.tuning_report import Report, save_report
 from tastemap.files.options import NO_OPTIONS, ReadOptions
 from tastemap.files.ratings import read_ratings
-from tastemap.jobs.fitting import (
+from tastemap.jobs.training_data import (
     TrainingData,
     load_training_data,
     settings_for,
     with_content,
 )
-from tastemap.jobs.live import load_recommender
-from tastemap.learning.fitting import fit_model
-from tastemap.learning.metrics import LIST_LENGTH, ndcg, recall, rmse
-from tastemap.learning.neighbours import neighbour_scores
-from tastemap.learning.packed import PackedRatings
-from tastemap.learning.scale import Scale
-from tastemap.learning.settings import Settings
-from tastemap.learning.splits import hold_out
+from tastemap.models.fitting import fit_model
+from tastemap.models.settings import Settings
 from tastemap.progress import Progress, no_progress, part_of
-from tastemap.ranking.fitted import Fitted
-from tastemap.ranking.lists import ListQuery
-from tastemap.ranking.recommender import Recommender
-from tastemap.records import NO_HISTORY, NO_TIME, Floats, History, Ints, Mask, Ratings
+from tastemap.ranking.serving_model import ServingModel
+from tastemap.records import NO_TIME, Ints, Mask, Ratings
 from tastemap.store.database import Database
 from tastemap.store.keys import find_keys
 from tastemap.store.schema import users
@@ -36,28 +38,6 @@ from tastemap.store.schema import users
 TEST_SHARE = 0.2
 OWN_SPLIT_USERS = 30_000  # enough to pin a score to its third decimal
 NEIGHBOUR_WORK = 300_000_000  # ratings visited; the textbook method reads them all for each user
-QUERY = ListQuery(LIST_LENGTH)
-
-Method = Callable[[History, Ints], tuple[Ints, Floats]]
-"""From a history and some test items: a list, and predicted ratings for those items."""
-
-
-@dataclass(frozen=True)
-class Case:
-    """One user's part of the test."""
-
-    history: History
-    unseen: History
-    relevant: Ints
-
-
-@dataclass(frozen=True)
-class Scores:
-    recall: float | None
-    ndcg: float | None
-    coverage: float
-    rmse: float | None
-    users: int
 
 
 def evaluate(
@@ -81,89 +61,47 @@ def evaluate(
             "There is nothing to test on: that takes users with several ratings, or a --test file "
             "whose rows are not all that the database holds."
         )
-    recommender = _unspoiled(database, data, train, part_of(progress, 0.05, 0.5))
-    cases = make_cases(train, test, data.scale)
-    methods = {"model": (served(recommender), cases), "popular": (_popular(recommender), cases)}
+    recommender = _fitted_on(database, data, train, part_of(progress, 0.05, 0.5))
+    holdouts = evaluator.make_holdouts(train, test, data.scale)
+    methods: dict[str, tuple[Recommender, list[Holdout], Method]] = {
+        "model": (recommender, holdouts, evaluator.by_model),
+        "popular": (recommender, holdouts, evaluator.by_popularity),
+    }
     if baselines:
         progress("Fitting the classic recipe", 0.5)
-        classic = Recommender(
-            data.catalogue, Fitted(fit_model(train, Settings("classic", scale=data.scale)))
-        )
-        sample = cases[:: max(1, len(cases) // max(NEIGHBOUR_WORK // len(train), 30))]
-        methods["classic"] = served(classic), cases
-        methods["neighbours"] = _neighbours(recommender, train, data.scale), sample
+        classic = ServingModel(fit_model(train, Settings("classic", scale=data.scale)))
+        sample = holdouts[:: max(1, len(holdouts) // max(NEIGHBOUR_WORK // len(train), 30))]
+        methods["classic"] = Recommender(data.catalogue, classic), holdouts, evaluator.by_model
+        methods["neighbours"] = recommender, sample, partial(evaluator.by_neighbours, train)
     scores = {}
-    for done, (name, (method, its_cases)) in enumerate(methods.items()):
+    for done, (name, (scored, tested, method)) in enumerate(methods.items()):
         progress(f"Scoring: {name}", 0.6 + 0.4 * done / len(methods))
-        scores[name] = asdict(score(method, its_cases, int(data.catalogue.listed.sum())))
+        scores[name] = _summary(evaluator.evaluate(scored, tested, method), len(tested))
     return {
         "split": split,
         "list_length": LIST_LENGTH,
         "model_id": recommender.model_id,
         "train_rows": len(train),
         "test_rows": len(test),
-        "unknown_user_rows": sum(len(c.unseen.items) for c in cases if not len(c.history.items)),
+        "unknown_user_rows": int((~np.isin(test.users, train.user_keys())).sum()),
         "unknown_item_rows": int((~np.isin(test.items, train.items)).sum()),
         "scores": scores,
     }
 
 
-def make_cases(train: Ratings, test: Ratings, scale: Scale) -> list[Case]:
-    histories = dict(train.histories())
-    liked = dict(test[scale.likings(test.values) > 0].histories())
-    test = replace(test, values=scale.comparable(test.values))
-    return [
-        Case(histories.get(user, NO_HISTORY), unseen, liked.get(user, NO_HISTORY).items)
-        for user, unseen in test.histories()
-    ]
+def _summary(evaluation: Evaluation, users: int) -> dict[str, float | None]:
+    recalls, ndcgs, coverage, rmse = evaluation
+    means = [float(scores.mean()) if len(scores) else None for scores in (recalls, ndcgs)]
+    return {
+        "recall": means[0],
+        "ndcg": means[1],
+        "coverage": coverage,
+        "rmse": rmse,
+        "users": users,
+    }
 
 
-def score(method: Method, cases: Sequence[Case], n_items: int) -> Scores:
-    lists, predicted = zip(*(method(c.history, c.unseen.items) for c in cases), strict=True)
-    judged = [
-        (ranked, c.relevant) for ranked, c in zip(lists, cases, strict=True) if len(c.relevant)
-    ]
-    actual = np.concatenate([case.unseen.values for case in cases])
-    valued = ~np.isnan(actual)
-    return Scores(
-        float(np.mean([recall(*pair) for pair in judged])) if judged else None,
-        float(np.mean([ndcg(*pair) for pair in judged])) if judged else None,
-        len(np.unique(np.concatenate(lists))) / max(n_items, 1),
-        rmse(np.concatenate(predicted)[valued], actual[valued]) if valued.any() else None,
-        len(cases),
-    )
-
-
-def served(recommender: Recommender) -> Method:
-    return lambda history, items: (
-        recommender.recommend(history, QUERY).keys,
-        recommender.predict(history, items)[0],
-    )
-
-
-def _popular(recommender: Recommender) -> Method:
-    return lambda history, items: (
-        recommender.popular(QUERY, history.items).keys,
-        recommender.predict(NO_HISTORY, items)[0],
-    )
-
-
-def _neighbours(recommender: Recommender, train: Ratings, scale: Scale) -> Method:
-    everyone = [PackedRatings.of(train).on(scale)]
-
-    def method(history: History, items: Ints) -> tuple[Ints, Floats]:
-        # The user's own row stays in: it adds only to items that they rated, and none is asked.
-        own = History(history.items, scale.comparable(history.values))
-        means = neighbour_scores(own, None, everyone, len(recommender.catalogue))
-        predicted = np.append(means, np.nan).take(items, mode="clip")
-        fallback = recommender.predict(NO_HISTORY, items)[0]
-        ranked = recommender.rank(np.nan_to_num(means, nan=-np.inf), "model", QUERY, history.items)
-        return ranked.keys, np.where(np.isnan(predicted), fallback, predicted)
-
-    return method
-
-
-def _unspoiled(
+def _fitted_on(
     database: Database, data: TrainingData, train: Ratings, progress: Progress
 ) -> Recommender:
     """The active model if `train` is exactly what it learned from; otherwise a new fit."""
@@ -172,7 +110,7 @@ def _unspoiled(
         with database.snapshot() as connection:
             return load_recommender(database, connection, data.active, Recommender(data.catalogue))
     options = data.options({})
-    if not whole:  # stored settings were chosen with the test rows in sight
+    if not whole:  # the stored settings were chosen on data that held the test rows
         data = data._replace(ratings=train, recent_models=[])
     settings, _ = settings_for(data, options, part_of(progress, 0, 0.8))
     model = fit_model(train, settings, part_of(progress, 0.8, 1))
@@ -209,3 +147,18 @@ def read_test(database: Database, data: TrainingData, path: Path, options: ReadO
         item_keys = keys(source.item_ids, data.catalogue.key_of, len(data.catalogue))
         test = Ratings.joined(source.batches())
     return replace(test, users=user_keys[test.users], items=item_keys[test.items])
+
+
+def tune(
+    database: Database,
+    budget_seconds: float,
+    max_latency_ms: float | None = None,
+    progress: Progress = no_progress,
+) -> Report:
+    deadline = time.monotonic() + budget_seconds
+    progress("Reading ratings", 0)
+    data = load_training_data(database)
+    chosen, _ = settings_for(data, data.options({}), part_of(progress, 0, 0.1))
+    report = sweep(data.ratings, data.catalogue, chosen, deadline, max_latency_ms, progress)
+    save_report(database, report)
+    return report

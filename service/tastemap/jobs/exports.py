@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tastemap.engine import pipeline
+from tastemap.engine.engine import Engine
+from tastemap.engine.recommender import Recommender
+from tastemap.engine.requests import ListRequest
 from tastemap.files.export import Kind, write_table
 from tastemap.files.options import ReadOptions
 from tastemap.files.ratings import read_pairs
-from tastemap.jobs.live import Live
+from tastemap.jobs.bulk_lists import ListRows, as_rows, everyones_lists
 from tastemap.progress import Progress
-from tastemap.ranking.bulk import ListRows, as_rows, everyones_lists
 from tastemap.ranking.lists import ListQuery
-from tastemap.ranking.recommender import Recommender
 from tastemap.store.database import Database
 from tastemap.store.items import read_items
 from tastemap.store.ratings import rating_blocks, read_histories
@@ -69,18 +71,20 @@ def export_items(database: Database, path: Path) -> int:
     return write_table(path, ITEM_COLUMNS, batches())
 
 
-def export_recommendations(database: Database, path: Path, limit: int, progress: Progress) -> int:
+def export_recommendations(
+    database: Database, path: Path, query: ListQuery, progress: Progress
+) -> int:
     columns: dict[str, Kind] = {"user_id": "text", "item_id": "text", **RANK_COLUMNS}
 
     def batches() -> Iterator[Columns]:
-        live = Live(database)
-        recommender = live.current()
-        query = ListQuery(limit, diversity=live.policy.defaults["diversity"])
+        engine = Engine(database)
+        recommender = engine.cache.current()
+        plan = engine.cache.policy.plan(ListRequest("personal", query), recommender)
         item_ids = _item_ids(recommender)
         with database.snapshot() as connection:
             users = _by_key(user_ids(connection))
             blocks = rating_blocks(database, connection, dated=False)
-            for rows in everyones_lists(recommender, query, blocks, len(users)):
+            for rows in everyones_lists(engine, plan, blocks, len(users)):
                 yield dict(zip(columns, _named(rows, users, item_ids), strict=True))
                 progress("Exporting", int(rows.owners.max(initial=0)) / len(users))
 
@@ -88,15 +92,17 @@ def export_recommendations(database: Database, path: Path, limit: int, progress:
 
 
 def export_similar(database: Database, path: Path, limit: int, progress: Progress) -> int:
-    """Only items that are on the map: a file has no `source` to own up to a fallback."""
+    """Only items that are on the map: a file has no `source` to mark a list of popular items."""
     columns: dict[str, Kind] = {"item_id": "text", "similar_item_id": "text", **RANK_COLUMNS}
 
     def batches() -> Iterator[Columns]:
-        recommender, query = _with_model(database), ListQuery(limit)
+        recommender = _with_model(database)
+        context = pipeline.Context(recommender, ListQuery(limit))
         catalogue, item_ids = recommender.catalogue, _item_ids(recommender)
         on_map = np.flatnonzero(catalogue.listed & (recommender.cluster_ids >= 0))
         for some in _chunks(on_map.tolist()):
-            lists = {key: recommender.similar(catalogue.items[key].item_id, query) for key in some}
+            found = (pipeline.similar(context, catalogue.items[key].item_id) for key in some)
+            lists = {each.like: pipeline.rank(context, each) for each in found}
             yield dict(zip(columns, _named(as_rows(lists), item_ids, item_ids), strict=True))
             progress("Exporting", some[-1] / len(catalogue))
 
@@ -128,7 +134,9 @@ def export_predictions(
                     rows = rows_of[user_id]
                     predicted[rows], personal = recommender.predict(history, keys[rows])
                     counts.unknown_users += 0 if personal else len(rows)
-            counts.unknown_items += int((~recommender.require_fitted().has_ratings(keys)).sum())
+            counts.unknown_items += int(
+                (~recommender.require_model().model.has_ratings(keys)).sum()
+            )
             yield {"user_id": users, "item_id": items, "rating": predicted.round(6)}
 
     counts.rows = write_table(path, RATING_COLUMNS, batches())
@@ -136,8 +144,8 @@ def export_predictions(
 
 
 def _with_model(database: Database) -> Recommender:
-    recommender = Live(database).refresh()
-    recommender.require_fitted()
+    recommender = Engine(database).cache.refresh()
+    recommender.require_model()
     return recommender
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from sqlalchemy import Connection
 
 from tastemap.config import Config
-from tastemap.jobs.live import Live
-from tastemap.learning.click_fitting import fit_rerankers
-from tastemap.learning.click_logs import CONVERSION_WORTH, Gain, LoggedList, gain_of, model_order
-from tastemap.learning.reranker import Reranker
-from tastemap.ranking.recommender import Recommender
+from tastemap.engagement.click_fitting import fit_rerankers
+from tastemap.engagement.click_logs import CONVERSION_WORTH, Gain, LoggedList, gain_of, model_order
+from tastemap.engagement.reranker import Reranker
+from tastemap.engine.model_cache import ModelCache
+from tastemap.engine.recommender import Recommender
+from tastemap.models.arrays import to_arrays
 from tastemap.store import rerankers
 from tastemap.store.database import Database
 from tastemap.store.engagement import roll_up
@@ -51,10 +52,10 @@ def learn_from_clicks(database: Database, now: datetime) -> dict[str, Any]:
             if mark in (None, status.get("events_mark")):
                 return status
             lists = _logged_lists(connection)
-        live = Live(database)
-        recommender = live.refresh()  # after the logs, so that it knows every item in them
+        cache = ModelCache(database)
+        recommender = cache.refresh()  # after the logs, so that it knows every item in them
         clicks = sum(int(np.count_nonzero(logged.rewards)) for logged in lists)
-        outcome = _judge(lists, clicks, recommender, live.policy.reranker)
+        outcome = _judge(lists, clicks, recommender, cache.policy.reranker)
         check = {
             "checked_at": now,
             "clicks": clicks,
@@ -65,7 +66,7 @@ def learn_from_clicks(database: Database, now: datetime) -> dict[str, Any]:
         with database.write() as connection:
             if outcome.switch_on:
                 kind, reranker = outcome.switch_on
-                rerankers.switch_on(connection, kind, reranker.to_arrays(), now)
+                rerankers.switch_on(connection, kind, to_arrays(reranker), now)
             elif outcome.switch_off:
                 rerankers.switch_off(connection)
             rerankers.record_check(database, connection, check)
@@ -79,15 +80,15 @@ def _judge(
     cut = round(len(lists) * (1 - LATER_SHARE))
     earlier, later = lists[:cut], lists[cut:]
     early_clicks = sum(np.count_nonzero(logged.rewards) for logged in earlier)
-    if clicks < FEWEST_CLICKS or early_clicks < FEWEST_CLICKS / 5 or not recommender.fitted:
+    if clicks < FEWEST_CLICKS or early_clicks < FEWEST_CLICKS / 5 or not recommender.serving:
         need = f"a model, and {FEWEST_CLICKS} clicks spread over tracked personal lists"
         return Outcome(f"Nothing was fitted: it takes {need}. There are {clicks:,}.", {})
-    candidates, attention = fit_rerankers(
-        earlier, recommender.catalogue.items, recommender.fitted.model
+    candidates, propensity = fit_rerankers(
+        earlier, recommender.catalogue.items, recommender.serving.model
     )
-    harmful = current and gain_of(model_order, current, later, attention).is_sure
+    harmful = current and gain_of(model_order, current, later, propensity).is_sure
     to_beat = current if current and not harmful else model_order
-    gains = {kind: gain_of(new, to_beat, later, attention) for kind, new in candidates.items()}
+    gains = {kind: gain_of(new, to_beat, later, propensity) for kind, new in candidates.items()}
     if passed := [k for k, gain in gains.items() if gain.is_sure and gain.share >= WORTHWHILE_GAIN]:
         kind = max(passed, key=lambda kind: gains[kind].share)
         beats = f"beats the current order by {gains[kind].share:.1%} on later lists"

@@ -120,7 +120,7 @@ def scheduling_in_background(database: Database, config: Config) -> Iterator[Non
 
 
 def _needs_first_fit(connection: Connection, now: datetime) -> bool:
-    if models.has_active_model(connection) or not has_ratings(connection):
+    if models.active_model(connection) or not has_ratings(connection):
         return False
     return all(
         last["finished_at"]

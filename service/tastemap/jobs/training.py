@@ -7,24 +7,23 @@ from datetime import UTC, datetime
 
 from tastemap.config import Config
 from tastemap.errors import ConflictError, TastemapError
-from tastemap.jobs.fitting import (
-    Options,
+from tastemap.evaluation.validation import fit_and_validate, why_broken, why_collapsed
+from tastemap.jobs.training_data import (
     TrainingData,
     computing_on,
     load_training_data,
     settings_for,
     with_content,
 )
-from tastemap.learning.layout import lay_out
-from tastemap.learning.validation import fit_and_validate, why_broken, why_collapsed
+from tastemap.models.arrays import to_arrays
+from tastemap.models.layout import lay_out
 from tastemap.progress import Progress, no_progress, part_of
-from tastemap.ranking.fitted import Fitted
+from tastemap.ranking.serving_model import ServingModel
 from tastemap.store import models, trainings
 from tastemap.store.database import Database
 from tastemap.store.model_contents import Contents, write_contents
-from tastemap.store.models import ModelRow
 from tastemap.store.ratings import declare_scale
-from tastemap.store.trainings import TrainingRow
+from tastemap.store.rows import FitOptions, ModelRow, NewModel, TrainingRow
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +33,7 @@ PROGRESS_SECONDS = 0.5  # between writes of a training's progress
 def train(
     database: Database,
     config: Config,
-    options: Options | None = None,
+    options: FitOptions | None = None,
     progress: Progress = no_progress,
 ) -> ModelRow | None:
     """Fit with `options`, or without them run the oldest queued training, if there is one."""
@@ -62,23 +61,28 @@ def _run(database: Database, training: TrainingRow, progress: Progress) -> Model
     if not model.is_finite():
         raise ConflictError("The fit produced a number that is not finite, so it was discarded.")
     progress("Placing new items", 0.85)
-    fitted = with_content(model, data.catalogue)
+    serving = with_content(model, data.catalogue)
     progress("Drawing the map", 0.88)
-    fitted = _with_layout(fitted)
+    serving = _with_layout(serving)
     progress("Publishing", 0.9)
-    choices = {"options": options, "settings": asdict(settings), "settings_ratings": chosen_on}
-    summary = _summary(fitted, data) | choices | {"scores": scores}
-    return _publish(database, training, summary, _contents(fitted, data))
+    summary = _summary(serving, data, options, chosen_on, scores)
+    return _publish(database, training, summary, _contents(serving, data))
 
 
-def _with_layout(fitted: Fitted) -> Fitted:
-    keys, vectors = fitted.item_map.keys, fitted.item_map.vectors
-    layout = lay_out(keys, fitted.item_map.cluster_ids[keys], vectors, fitted.model.centroids)
-    return replace(fitted, extras={**fitted.extras, **layout.to_arrays()})
+def _with_layout(serving: ServingModel) -> ServingModel:
+    keys, vectors = serving.item_map.keys, serving.item_map.vectors
+    layout = lay_out(keys, serving.item_map.cluster_ids[keys], vectors, serving.model.centroids)
+    return replace(serving, layout=layout)
 
 
-def _summary(fitted: Fitted, data: TrainingData) -> ModelRow:
-    model = fitted.model
+def _summary(
+    serving: ServingModel,
+    data: TrainingData,
+    options: FitOptions,
+    chosen_on: int,
+    scores: dict[str, float],
+) -> NewModel:
+    model = serving.model
     strays = f" Left out as far off that scale: {data.strays:,} of the values."
     return {
         "created_at": datetime.now(UTC),
@@ -88,23 +92,27 @@ def _summary(fitted: Fitted, data: TrainingData) -> ModelRow:
         "probes": model.probes,
         "explained_variance": float(model.explained_variance.sum()),
         "users": len(data.ratings.user_keys()),
-        "items": len(fitted.item_map.keys),
+        "items": len(serving.item_map.keys),
         "ratings": len(data.ratings) + data.strays,
         "scale": f"{model.scale}{strays if data.strays else ''}",
+        "scores": scores,
+        "options": options,
+        "settings": asdict(model.settings),
+        "settings_ratings": chosen_on,
         "ratings_version": data.versions.ratings,
         "catalogue_version": data.versions.catalogue,
     }
 
 
-def _contents(fitted: Fitted, data: TrainingData) -> Contents:
-    item_map = fitted.item_map
+def _contents(serving: ServingModel, data: TrainingData) -> Contents:
+    item_map = serving.item_map
     ids = [data.catalogue.items[key].item_id for key in item_map.keys.tolist()]
     items = zip(ids, item_map.cluster_ids[item_map.keys].tolist(), item_map.vectors, strict=True)
-    return Contents(fitted.to_arrays(), items, *fitted.model.user_vectors(data.ratings))
+    return Contents(to_arrays(serving), items, *serving.model.user_vectors(data.ratings))
 
 
 def _publish(
-    database: Database, training: TrainingRow, summary: ModelRow, contents: Contents
+    database: Database, training: TrainingRow, summary: NewModel, contents: Contents
 ) -> ModelRow:
     """One transaction: the model, its activation and the training's success, or none of them."""
     with database.write() as connection:
@@ -130,7 +138,7 @@ def _publish(
     return model
 
 
-def _why_held_back(training: TrainingRow, new: ModelRow, active: ModelRow | None) -> str | None:
+def _why_held_back(training: TrainingRow, new: NewModel, active: ModelRow | None) -> str | None:
     if not active or active["format"] != models.FORMAT:
         return None
     if active["pinned"]:

@@ -1,1 +1,1 @@
-"""A model plus a history or an item gives a list. No I/O."""
+"""What the stages of a list are made of. No I/O."""

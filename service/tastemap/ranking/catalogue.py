@@ -35,6 +35,14 @@ class Catalogue:
         self._attribute_names = {GENRES}  # that any item has had
         self._eligible: dict[Filters, Eligible] = {}
 
+    @classmethod
+    def of_keys(cls, listed: Mask) -> "Catalogue":
+        """Nameless items, for scoring a model on its own keys."""
+        catalogue = cls()
+        catalogue.items, catalogue.listed = [_GAP] * len(listed), listed
+        catalogue.id_ranks = np.arange(len(listed))
+        return catalogue
+
     def __len__(self) -> int:
         return len(self.items)
 

@@ -72,13 +72,14 @@ def updated(postings: Postings, removed: Postings, added: Postings) -> Postings:
 
 
 def _labels(item: Item, name: str) -> Iterable[str]:
-    """An item's values for one filter, spelled as they are in a URL."""
     if name == GENRES:
         return item.genres
     if not item.attributes or name not in item.attributes:
         return ()
     value = item.attributes[name]
-    return [
-        each if isinstance(each, str) else str(each).lower().removesuffix(".0")
-        for each in (value if isinstance(value, list) else [value])
-    ]
+    return map(spelled, value if isinstance(value, list) else [value])
+
+
+def spelled(value: object) -> str:
+    """An attribute's value as it is written in a URL."""
+    return value if isinstance(value, str) else str(value).lower().removesuffix(".0")

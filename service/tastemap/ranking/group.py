@@ -4,29 +4,32 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tastemap.ranking.fitted import Fitted
+from tastemap.ranking.serving_model import ServingModel
 from tastemap.records import Floats, History
 
 CLOSE_TO_DISLIKED = 0.15  # of the strongest pull that a member's dislikes have on any item
 VETO = 3  # more than the whole range of the other scores
 
 
-def group_scores(fitted: Fitted, members: Sequence[tuple[Floats, History]]) -> Floats:
+def group_scores(serving: ServingModel, members: Sequence[tuple[Floats, History]]) -> Floats:
     """The mean of the members' scores, each on the same scale, so that each counts the same.
 
     What one of them is predicted to rate low sinks below everything else, and what is close to
     something that one of them did rate low sinks further.
     """
-    model, keys = fitted.model, np.arange(len(members[0][0]))
+    model, keys = serving.model, np.arange(len(members[0][0]))
     total = np.zeros(len(keys), np.float32)
     predicted_low, near_disliked = np.zeros((2, len(keys)), bool)
     for scores, history in members:
         total += _scaled(scores, history)
-        rated = fitted.rated_part(history)
-        if model.predicts_ratings:
-            predicted_low |= model.liking(History(keys, model.predict(rated, keys, rough=True))) < 0
-        if (low := model.liking(rated) < 0).any():
-            against = fitted.model_scores(History(rated.items[low], rated.values[low]), len(keys))
+        rated = serving.rated_part(history)
+        if model.predictor:
+            predicted_low |= (
+                model.preferences(History(keys, model.predict(rated, keys, rough=True))) < 0
+            )
+        if (low := model.preferences(rated) < 0).any():
+            disliked = History(rated.items[low], rated.values[low])
+            [against] = serving.model_scores([disliked], len(keys))
             near_disliked |= (scores < 0) & (_scaled(against, history) < -CLOSE_TO_DISLIKED)
     vetoes: Floats = (predicted_low + 2 * near_disliked).astype(np.float32)
     return total / len(members) - VETO * vetoes

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tastemap.learning.content import SETTLED_RATINGS, Placement
-from tastemap.learning.model import Model
-from tastemap.learning.vectors import most_trust, trust_in, unit_rows
+from tastemap.models.content import SETTLED_RATINGS, ContentEmbeddings
+from tastemap.models.model import Model
+from tastemap.models.vectors import most_trust, trust_in, unit_rows
 from tastemap.ranking.filters import Eligible
 from tastemap.records import Floats, Ints
 
@@ -15,18 +15,18 @@ UNSEARCHED_DISCOUNT = 2  # the whole range of a cosine: other clusters' items fo
 
 
 class ItemMap:
-    def __init__(self, model: Model, placement: Placement | None) -> None:
+    def __init__(self, model: Model, from_text: ContentEmbeddings | None) -> None:
         self.model = model
-        self.euclidean = model.settings.recipe == "classic"
-        size = max(model.n_items, int(placement.keys.max(initial=0)) + 1 if placement else 0)
+        self.euclidean = model.recipe.euclidean
+        size = max(model.n_items, int(from_text.keys.max(initial=0)) + 1 if from_text else 0)
         self.cluster_ids = np.pad(model.cluster_ids, (0, size - model.n_items), constant_values=-1)
         self.from_content = np.zeros(size, bool)
         support = np.pad(model.support, (0, size - model.n_items))
-        if placement:
-            own = support[placement.keys]
-            self.cluster_ids[placement.keys[own == 0]] = placement.cluster_ids[own == 0]
-            self.from_content[placement.keys] = own < SETTLED_RATINGS / 2
-            support[placement.keys] = np.maximum(own, GUESS_SUPPORT)
+        if from_text:
+            own = support[from_text.keys]
+            self.cluster_ids[from_text.keys[own == 0]] = from_text.cluster_ids[own == 0]
+            self.from_content[from_text.keys] = own < SETTLED_RATINGS / 2
+            support[from_text.keys] = np.maximum(own, GUESS_SUPPORT)
         self._trust, self._most_trust = trust_in(support), most_trust(support)
 
         on_map = np.flatnonzero(self.cluster_ids >= 0)
@@ -34,9 +34,9 @@ class ItemMap:
         self._rows = np.full(size + 1, -1)  # the spare last entry answers for any newer key
         self._rows[self.keys] = np.arange(len(self.keys))
         self.vectors = model.vectors.take(self.keys, axis=0, mode="clip")
-        if placement:
-            rows, weights = self._rows[placement.keys], own.astype(np.float32)[:, None]
-            blend = GUESS_RATINGS * placement.vectors + weights * self.vectors[rows]
+        if from_text:
+            rows, weights = self._rows[from_text.keys], own.astype(np.float32)[:, None]
+            blend = GUESS_RATINGS * from_text.vectors + weights * self.vectors[rows]
             self.vectors[rows] = unit_rows(blend)
 
         starts = np.searchsorted(self.cluster_ids[self.keys], np.arange(1, len(model.centroids)))

@@ -1,70 +1,73 @@
 """What a list is asked to be, what it is, and how scores become one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tastemap.learning.vectors import contenders
+from tastemap.models.vectors import top_k_candidates
 from tastemap.ranking.filters import Filters
-from tastemap.records import Floats, Ints
+from tastemap.records import Floats, History, Ints
 
 Source = Literal["model", "content", "popular"]
 Seen = Literal["exclude", "include", "only"]
+Method = Literal["auto", "neighbours"]
 Rerank = Callable[[Ints, Floats], Floats]
 """Given the best keys and their scores, best first, says what each is worth: above 0."""
 
 # How many of the best items may change places. Fixed, so that pages agree.
-HEAD = 200  # for diversity
+DIVERSIFIED = 200
 RERANKED = 50
 
 
 class Popularity(NamedTuple):
     """Counted from live ratings, per item key."""
 
-    likings: Floats = np.zeros(0, np.float32)
+    preferences: Floats = np.zeros(0, np.float32)
     people: Ints = np.zeros(0, np.int64)
 
 
 class ListQuery(NamedTuple):
+    """How a list is to be. `engine.options` describes the fields; None follows the defaults."""
+
     limit: int = 10
     offset: int = 0
     filters: Filters = Filters()
-    exclude: tuple[str, ...] = ()
-    seen: Seen = "exclude"
-    diversity: float = 0.0
-    explain: bool = False
+    exclude: Sequence[str] = ()
+    user_id: str | None = None
+    fields: Sequence[str] = ()
+    placement: str | None = None
+    visitor_id: str | None = None
     probes: int | None = None
-    rerank: Rerank | None = None
-
-    @property
-    def depth(self) -> int:
-        """How many of the best items decide this page."""
-        moving = HEAD if self.diversity else RERANKED if self.rerank else 0
-        return max(self.offset + self.limit, moving)
+    days: int = 7
+    seen: Seen = "exclude"
+    explain: bool = False
+    method: Method | None = None
+    diversity: float | None = None
+    rerank: bool | None = None
 
 
 @dataclass(slots=True)
 class Ranked:
-    """One page of a list, best first."""
+    """Items with their scores: a list in the making, and at last one page of it, best first."""
 
     keys: Ints
     scores: Floats
     source: Source
+    seen: Ints | None = None  # what the list's people have rated
+    bases: Sequence[tuple[Source, History]] = ()  # per person, the ratings behind the scores
+    like: int = 0  # of similar items, the key of the item that they are like
+    model_order: tuple[Ints, Floats] | None = None  # the best, before any stage moved them
+    reranked: bool = False
     distances: Floats | None = None
     because: list[list[tuple[int, float]]] | None = None  # per item: rated keys and their terms
 
 
-def best(
-    scores: Floats, count: int, id_ranks: Ints, keys: Ints | None = None
-) -> tuple[Ints, Floats]:
-    """The `count` highest scores and their keys, ties by id. −inf never qualifies.
-
-    Without `keys`, a score's position is its key.
-    """
-    rows = contenders(scores, count)
-    found, scores = rows if keys is None else keys[rows], scores[rows]
+def best(scores: Floats, count: int, id_ranks: Ints, keys: Ints) -> tuple[Ints, Floats]:
+    """The `count` highest scores and their keys, ties by id. −inf never qualifies."""
+    rows = top_k_candidates(scores, count)
+    found, scores = keys[rows], scores[rows]
     order = np.lexsort((id_ranks[found], -scores))[:count]
     return found[order], scores[order]
 
@@ -72,27 +75,23 @@ def best(
 def reranked(keys: Ints, scores: Floats, rerank: Rerank, id_ranks: Ints) -> tuple[Ints, Floats]:
     """The first RERANKED items in the reranker's order, within the span of their old scores."""
     head = scores[:RERANKED]
-    if len(head) < 2:
-        return keys, scores
     worth = rerank(keys[:RERANKED], head)
     floor = _floor(head, RERANKED)
     moved = floor + (head[0] - floor) * worth / worth.max()
     return best(np.append(moved.astype(head.dtype), scores[RERANKED:]), len(keys), id_ranks, keys)
 
 
-def spread(
+def diversified(
     keys: Ints, scores: Floats, diversity: float, cluster_ids: Ints, id_ranks: Ints
 ) -> tuple[Ints, Floats]:
-    """Each of the first HEAD items gives way by how many better ones its cluster already has."""
-    head, clusters = scores[:HEAD], cluster_ids[keys[:HEAD]]
-    if len(head) < 2:
-        return keys, scores
+    """Each of the first DIVERSIFIED items loses score for each better one from its cluster."""
+    head, clusters = scores[:DIVERSIFIED], cluster_ids[keys[:DIVERSIFIED]]
     order = np.argsort(clusters, kind="stable")
     repeats = np.empty_like(head)
     repeats[order] = np.arange(len(head)) - np.searchsorted(clusters[order], clusters[order])
-    floor = _floor(head, HEAD)
+    floor = _floor(head, DIVERSIFIED)
     moved = floor + (head - floor) / (1 + repeats * diversity / (1.001 - diversity))
-    return best(np.append(moved, scores[HEAD:]), len(keys), id_ranks, keys)
+    return best(np.append(moved, scores[DIVERSIFIED:]), len(keys), id_ranks, keys)
 
 
 def _floor(head: Floats, size: int) -> float:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tastemap.ranking.catalogue import Catalogue
-from tastemap.ranking.fitted import Fitted
 from tastemap.ranking.lists import Source, best
+from tastemap.ranking.serving_model import ServingModel
 from tastemap.records import History, Ints
 
 REASONS = 3
@@ -14,19 +14,22 @@ EXPLAINED_AT_ONCE = 200  # bounds the table of ratings × items
 
 
 def reasons(
-    catalogue: Catalogue, fitted: Fitted | None, bases: Sequence[tuple[Source, History]], keys: Ints
+    catalogue: Catalogue,
+    serving: ServingModel | None,
+    bases: Sequence[tuple[Source, History]],
+    keys: Ints,
 ) -> list[list[tuple[int, float]]]:
     """Per item, the liked and still listed items that add most to its score, with their terms.
 
     `bases` holds, for each person, the ratings that their scores rest on, and in which way.
     """
-    if not (fitted and any(len(history.items) for _, history in bases)):
+    if not (serving and any(len(history.items) for _, history in bases)):
         return [[] for _ in keys]
     rated = np.concatenate([history.items for _, history in bases])
-    liked = np.concatenate([fitted.model.liking(history) for _, history in bases]) > 0
+    liked = np.concatenate([serving.model.preferences(history) for _, history in bases]) > 0
     citable = liked & catalogue.listed[rated]
     cited, rows = np.unique(rated[citable], return_inverse=True)  # a group may share an item
-    terms_of = {"model": fitted.model_terms, "content": fitted.content_terms}
+    terms_of = {"model": serving.model_terms, "content": serving.content_terms}
     found = []
     for page in np.split(keys, range(EXPLAINED_AT_ONCE, len(keys), EXPLAINED_AT_ONCE)):
         terms = np.concatenate([terms_of[source](history, page) for source, history in bases])

@@ -71,7 +71,7 @@ def history_reader(database: Database) -> Batcher[str, History]:
     """Await it with a user's id; an unknown user has an empty history."""
 
     async def read(user_ids: list[str]) -> list[History]:
-        histories = await database.dialect.read_histories(user_ids)
+        histories = await database.dialect.await_histories(user_ids)
         return [histories.get(user_id, NO_HISTORY) for user_id in user_ids]
 
     return Batcher(read)

@@ -68,7 +68,7 @@ def _total_at_fit(connection: Connection) -> int | None:
     """The active model's count, if no rating has changed since."""
     active = models.active_model(connection)
     if active and active["ratings_version"] == read_versions(connection).ratings:
-        return int(active["ratings"])
+        return active["ratings"]
     return None
 
 

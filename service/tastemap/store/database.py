@@ -12,9 +12,11 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from tastemap.errors import ConflictError, InputError, UnavailableError
 from tastemap.store import schema
-from tastemap.store.dialects import Dialect, Postgres, Sqlite
+from tastemap.store.dialects.postgres import Postgres
+from tastemap.store.dialects.sqlite import Sqlite
 
-MIGRATIONS = Path(__file__).with_name("migrations")
+_IN_WHEEL = Path(__file__).parents[1] / "migrations"
+MIGRATIONS = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "migrations"
 JOB_PATIENCE_SECONDS = 3600  # how long a job waits for SQLite's one writer, such as an import
 SCRUB_SECONDS = 0.5  # how long an erasure waits for SQLite's readers, while writers wait for it
 
@@ -34,7 +36,7 @@ _EXPLANATIONS = {  # by PostgreSQL's SQLSTATE
 }
 
 
-def _dialect(address: str, patience_seconds: float) -> Dialect:
+def _dialect(address: str, patience_seconds: float) -> Postgres | Sqlite:
     try:
         url = sql.make_url(address)
         if url.get_backend_name() in ("postgresql", "postgres"):

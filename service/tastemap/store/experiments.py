@@ -1,5 +1,6 @@
 """Experiments, their per-viewer counts, and the defaults that a promotion changes."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -16,16 +17,15 @@ from tastemap.store.models import (
     pin_model,
     set_active,
 )
+from tastemap.store.rows import Baseline, Defaults, ExperimentRow, VariantRow, typed
 from tastemap.store.schema import experiments, lists, viewer_totals
 from tastemap.store.state import read_note, write_note
 
 DEFAULTS_NOTE = "defaults"
-DEFAULTS = {"method": "auto", "diversity": 0.0, "rerank": True}
-
-ExperimentRow = dict[str, Any]
+DEFAULTS: Defaults = {"method": "auto", "diversity": 0.0, "rerank": True}
 
 
-def start_experiment(database: Database, plan: ExperimentRow, now: datetime) -> ExperimentRow:
+def start_experiment(database: Database, plan: Mapping[str, Any], now: datetime) -> ExperimentRow:
     with database.write() as connection:
         lock_models(connection)  # so none is pruned meanwhile, and servers look again
         for other in list_experiments(connection, running=True):
@@ -39,7 +39,7 @@ def start_experiment(database: Database, plan: ExperimentRow, now: datetime) -> 
             if variant["model_id"]:
                 check_usable(connection, variant["model_id"])
         statement = insert(experiments).values(**plan, started_at=now).returning(experiments)
-        return dict(connection.execute(statement).mappings().one())
+        return typed(ExperimentRow, connection.execute(statement))[0]
 
 
 def stop_experiment(database: Database, experiment_id: int, now: datetime) -> None:
@@ -49,7 +49,7 @@ def stop_experiment(database: Database, experiment_id: int, now: datetime) -> No
 
 
 def promote_variant(
-    database: Database, experiment_id: int, variant: dict[str, Any], now: datetime
+    database: Database, experiment_id: int, variant: VariantRow, now: datetime
 ) -> None:
     """End the experiment and make the variant's settings everyone's, in one transaction."""
     with database.write() as connection:
@@ -57,16 +57,18 @@ def promote_variant(
         experiment = _end(connection, experiment_id, now, promoted=variant["name"])
         # What the variant leaves open is what it ran with, not what another's promotion left.
         baseline, variants = experiment["baseline"], experiment["variants"]
-        varied = [name for name in DEFAULTS if any(v[name] is not None for v in variants)]
-        own = {name: baseline[name] if variant[name] is None else variant[name] for name in varied}
-        _write_defaults(database, connection, own)
+        assert baseline
+        varied = {name for each in variants for name in _given(each)}
+        _write_defaults(
+            database, connection, {name: baseline.get(name) for name in varied} | _given(variant)
+        )
         if variant["model_id"]:
             pin_model(connection, variant["model_id"])
         else:
             _restore_model(connection, baseline, {v["model_id"] for v in variants})
 
 
-def _restore_model(connection: Connection, baseline: dict[str, Any], on_trial: set[int]) -> None:
+def _restore_model(connection: Connection, baseline: Baseline, on_trial: set[int | None]) -> None:
     """If a variant's model is pinned: back to the one that served, or else to the newest fit."""
     kept = list_models(connection)
     if not any(model["pinned"] and model["model_id"] in on_trial for model in kept):
@@ -81,9 +83,12 @@ def _restore_model(connection: Connection, baseline: dict[str, Any], on_trial: s
 
 def _end(connection: Connection, experiment_id: int, now: datetime, **more: Any) -> ExperimentRow:
     if not read_experiment(connection, experiment_id)["ended_at"]:
-        active = active_model(connection) or {"model_id": 0, "pinned": False}
-        serving = {name: active[name] for name in ("model_id", "pinned")}
-        more |= {"ended_at": now, "baseline": read_defaults(connection) | serving}
+        active = active_model(connection)
+        serving = {
+            "model_id": active["model_id"] if active else 0,
+            "pinned": bool(active and active["pinned"]),
+        }
+        more |= {"ended_at": now, "baseline": {**read_defaults(connection), **serving}}
     if more:
         own = update(experiments).where(experiments.c.experiment_id == experiment_id)
         connection.execute(own.values(**more))
@@ -95,13 +100,13 @@ def list_experiments(connection: Connection, *, running: bool = False) -> list[E
     query = select(experiments).order_by(experiments.c.experiment_id.desc())
     if running:
         query = query.where(experiments.c.ended_at.is_(None))
-    return [dict(row) for row in connection.execute(query).mappings()]
+    return typed(ExperimentRow, connection.execute(query))
 
 
 def read_experiment(connection: Connection, experiment_id: int) -> ExperimentRow:
     query = select(experiments).where(experiments.c.experiment_id == experiment_id)
-    if row := connection.execute(query).mappings().first():
-        return dict(row)
+    for row in typed(ExperimentRow, connection.execute(query)):
+        return row
     raise NotFoundError(f"There is no experiment {experiment_id}.")
 
 
@@ -125,21 +130,26 @@ def variant_sums(
     }
 
 
-def read_defaults(connection: Connection) -> dict[str, Any]:
+def read_defaults(connection: Connection) -> Defaults:
     """What personal lists use where the request does not say."""
-    return DEFAULTS | (read_note(connection, DEFAULTS_NOTE) or {})
+    defaults: Defaults = read_note(connection, DEFAULTS_NOTE) or DEFAULTS
+    return defaults
 
 
-def change_defaults(database: Database, changes: dict[str, Any]) -> dict[str, Any]:
+def change_defaults(database: Database, changes: Mapping[str, object]) -> Defaults:
     with database.write() as connection:
         lock_models(connection)
-        return _write_defaults(database, connection, changes)
+        _write_defaults(database, connection, changes)
+        return read_defaults(connection)
 
 
 def _write_defaults(
-    database: Database, connection: Connection, changes: dict[str, Any]
-) -> dict[str, Any]:
-    given = {name: changes[name] for name in DEFAULTS if changes.get(name) is not None}
-    defaults = read_defaults(connection) | given
-    write_note(database, connection, DEFAULTS_NOTE, defaults)
-    return defaults
+    database: Database, connection: Connection, changes: Mapping[str, object]
+) -> None:
+    write_note(
+        database, connection, DEFAULTS_NOTE, {**read_defaults(connection), **_given(changes)}
+    )
+
+
+def _given(settings: Mapping[str, object]) -> dict[str, object]:
+    return {name: settings[name] for name in DEFAULTS if settings.get(name) is not None}

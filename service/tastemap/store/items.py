@@ -12,7 +12,7 @@ from tastemap.inputs import ItemChange, ItemFields
 from tastemap.progress import Progress, no_progress
 from tastemap.records import Item
 from tastemap.store.database import Database
-from tastemap.store.dialects import to_json
+from tastemap.store.dialects.common import to_json
 from tastemap.store.keys import ensure_keys
 from tastemap.store.schema import items
 from tastemap.store.state import advance
@@ -22,7 +22,7 @@ Origin = Literal["api", "file", "missing"]
 hidden for being missing from a file shows again once a file lists it."""
 
 ItemBatches = Callable[[], Iterable[Sequence[ItemChange]]]  # gone through more than once
-Row = dict[str, Any]
+Columns = dict[str, Any]  # an item's row while changes are laid over it, column by column
 
 
 @dataclass
@@ -123,7 +123,7 @@ def _write_batch(
     counts.changed += sum(row["revision"] is not None for row in changed)
 
 
-def _merge(stored: Row, change: Mapping[str, Any], origin: Origin) -> Row:
+def _merge(stored: Columns, change: Mapping[str, Any], origin: Origin) -> Columns:
     if stored["deleted"] and origin != "api":
         return stored
     row = stored | {name: value for name, value in change.items() if name in stored}
@@ -143,7 +143,7 @@ def _merge(stored: Row, change: Mapping[str, Any], origin: Origin) -> Row:
     return row
 
 
-def _driver_row(row: Row) -> list[Any]:
+def _driver_row(row: Columns) -> list[Any]:
     documents = {
         name: to_json(row[name]) for name in ("genres", "attributes") if row[name] is not None
     }

@@ -1,26 +1,21 @@
 """Model versions: published whole, activated in one transaction, pruned when old."""
 
 from datetime import UTC, datetime
-from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
 from tastemap.errors import NO_MODEL, ConflictError, NotFoundError
 from tastemap.store.database import Database
-from tastemap.store.schema import (
-    experiments,
-    models,
-)
+from tastemap.store.rows import ModelRow, NewModel, typed
+from tastemap.store.schema import experiments, models
 from tastemap.store.state import advance
 from tastemap.store.users import hold_off_erasure
 
 FORMAT = 2  # of the arrays; a migration converts stored models whenever it goes up
 PINNED = "Model {} is pinned. `tastemap models release` lifts the pin."
 
-ModelRow = dict[str, Any]
 
-
-def insert_model(connection: Connection, summary: ModelRow) -> int:
+def insert_model(connection: Connection, summary: NewModel) -> int:
     statement = insert(models).values(**summary, format=FORMAT).returning(models.c.model_id)
     model_id: int = connection.execute(statement).scalar_one()
     return model_id
@@ -94,7 +89,7 @@ def prune_models(database: Database, keep: int) -> None:
 def list_models(connection: Connection) -> list[ModelRow]:
     """Newest first."""
     query = select(models).order_by(models.c.model_id.desc())
-    return [dict(row) for row in connection.execute(query).mappings()]
+    return typed(ModelRow, connection.execute(query))
 
 
 def read_model(connection: Connection, model_id: int) -> ModelRow:
@@ -120,10 +115,6 @@ def check_format(model: ModelRow) -> None:
             f"Model {model['model_id']} is in format {model['format']}, and this Tastemap reads "
             f"format {FORMAT}. Upgrade Tastemap, or run `tastemap train` for a new model."
         )
-
-
-def has_active_model(connection: Connection) -> bool:
-    return connection.scalar(select(models.c.model_id).where(models.c.active)) is not None
 
 
 def check_active_format(database: Database) -> None:

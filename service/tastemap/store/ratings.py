@@ -1,16 +1,15 @@
 """Ratings out of the database."""
 
-import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, exists, func, select
 
 from tastemap.records import NO_HISTORY, History, Ints, Ratings
-from tastemap.store.database import Database, explaining_outages
+from tastemap.store.database import Database
+from tastemap.store.rows import StoredRating, typed
 from tastemap.store.schema import items, ratings, users
 from tastemap.store.state import read_note, write_note
 
@@ -51,17 +50,9 @@ def read_ratings(database: Database, connection: Connection, *, dated: bool = Fa
 
 
 def read_histories(database: Database, user_ids: Sequence[str]) -> list[History]:
-    """For commands, by the same query as the server. An unknown user's history is empty."""
-
-    async def read() -> dict[str, History]:
-        try:
-            return await database.dialect.read_histories(user_ids)
-        finally:
-            await database.dialect.close_direct()
-
-    # psycopg cannot use the event loop that Windows has by default.
-    with explaining_outages(), asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-        histories = runner.run(read())
+    """An unknown user's history is empty."""
+    with database.read() as connection:
+        histories = database.dialect.read_histories(connection, user_ids)
     return [histories.get(user_id, NO_HISTORY) for user_id in user_ids]
 
 
@@ -79,7 +70,7 @@ def has_ratings(connection: Connection) -> bool:
 
 def user_ratings(
     connection: Connection, user_id: str, limit: int, offset: int
-) -> tuple[list[dict[str, Any]], int]:
+) -> tuple[list[StoredRating], int]:
     """A page of the user's ratings, newest first, and how many there are in all."""
     query = (
         select(items.c.item_id, items.c.title, ratings.c.rating, ratings.c.rated_at)
@@ -89,8 +80,8 @@ def user_ratings(
     )
     total = connection.execute(select(func.count()).select_from(query.subquery())).scalar_one()
     page = query.order_by(ratings.c.rated_at.desc().nulls_last(), items.c.item_id)
-    rows = connection.execute(page.limit(limit).offset(offset)).mappings()
-    return [dict(row) for row in rows], total
+    rows = connection.execute(page.limit(limit).offset(offset))
+    return typed(StoredRating, rows), total
 
 
 def rating_tallies(connection: Connection, since: datetime | None = None) -> tuple[History, Ints]:

@@ -1,12 +1,12 @@
 """The queue of fits. Whoever runs one holds the `fit` lock, which dies with its process."""
 
 from datetime import datetime, timedelta
-from typing import Any, Literal
 
 from sqlalchemy import Connection, delete, select, update
 
 from tastemap.errors import ConflictError, NotFoundError
 from tastemap.store.database import Database
+from tastemap.store.rows import FitOptions, SchedulerStatus, TrainingRow, Trigger, typed
 from tastemap.store.schema import trainings
 from tastemap.store.state import read_note
 
@@ -18,14 +18,11 @@ SCHEDULER_SILENCE = timedelta(seconds=15)  # five missed heartbeats
 KILLED = "The fit ended before it finished: it was killed, perhaps for lack of memory."
 STOPPED = "The fit was stopped before it finished."
 
-Trigger = Literal["request", "schedule", "first", "command"]
-TrainingRow = dict[str, Any]
-
 
 def queue_training(
     database: Database,
     trigger: Trigger,
-    options: dict[str, Any],
+    options: FitOptions,
     now: datetime,
     tick: datetime | None = None,
 ) -> int:
@@ -37,7 +34,7 @@ def queue_training(
             pending += list_trainings(connection, "running")
         for waiting in pending:
             if waiting["options"] == options and waiting["trigger"] == trigger:
-                return int(waiting["training_id"])
+                return waiting["training_id"]
         same_tick = select(trainings.c.training_id).where(trainings.c.tick == tick)
         if tick and (fired := connection.scalar(same_tick)):
             return int(fired)
@@ -48,7 +45,7 @@ def _insert(
     connection: Connection,
     state: str,
     trigger: Trigger,
-    options: dict[str, Any],
+    options: FitOptions,
     now: datetime,
     **more: datetime | None,
 ) -> int:
@@ -61,7 +58,7 @@ def _insert(
 
 
 def start_training(
-    database: Database, now: datetime, options: dict[str, Any] | None = None
+    database: Database, now: datetime, options: FitOptions | None = None
 ) -> TrainingRow | None:
     """Start a new training with `options`, or else the oldest queued one. Needs the fit lock."""
     with database.write() as connection:
@@ -107,17 +104,17 @@ def list_trainings(
     query = select(trainings).order_by(trainings.c.training_id.desc()).limit(limit)
     if state:
         query = query.where(trainings.c.state == state)
-    return [dict(row) for row in connection.execute(query).mappings()]
+    return typed(TrainingRow, connection.execute(query))
 
 
 def read_training(connection: Connection, training_id: int) -> TrainingRow:
     query = select(trainings).where(trainings.c.training_id == training_id)
-    if row := connection.execute(query).mappings().first():
-        return dict(row)
+    for row in typed(TrainingRow, connection.execute(query)):
+        return row
     raise NotFoundError(f"There is no training {training_id}.")
 
 
-def scheduler_status(connection: Connection, now: datetime) -> dict[str, Any]:
+def scheduler_status(connection: Connection, now: datetime) -> SchedulerStatus:
     """Whether any scheduler has been heard from lately, and when it will next look for changes."""
     heartbeat = read_note(connection, HEARTBEAT_NOTE)
     alive = (

@@ -5,10 +5,11 @@ from fastapi import APIRouter, Request
 from pydantic import Field
 
 from tastemap.api.feedback_schemas import Engagement, RerankerStatus
-from tastemap.api.parameters import QueryOptions, VisitorId
+from tastemap.api.parameters import VisitorId, documented, options_of
 from tastemap.api.service import ServiceDep, WriterDep
+from tastemap.engagement.reports import By, engagement_rows
+from tastemap.engine.options import Options
 from tastemap.inputs import Label
-from tastemap.jobs.engagement import By, engagement_rows
 from tastemap.store.engagement import Scope
 from tastemap.store.rerankers import reranker_status
 from tastemap.store.users import erase_visitor
@@ -16,7 +17,7 @@ from tastemap.store.users import erase_visitor
 router = APIRouter(prefix="/v1", tags=["engagement"])
 
 
-class EngagementOptions(QueryOptions):
+class EngagementOptions(Options):
     by: By = "placement"
     placement: Label | None = Field(None, description="Only this placement")
     experiment_id: int | None = Field(None, ge=1, lt=2**31, description="Only this experiment")
@@ -24,10 +25,10 @@ class EngagementOptions(QueryOptions):
     until: date | None = Field(None, description="The last day to count")
 
 
-@router.get("/engagement", response_model=Engagement, openapi_extra=EngagementOptions.documented())
+@router.get("/engagement", response_model=Engagement, openapi_extra=documented(EngagementOptions))
 def engagement(request: Request, service: ServiceDep) -> Any:
     """CTR (clicked over shown items) and CVR (converted over clicked), with 95% intervals."""
-    options = EngagementOptions.of(request)
+    options = options_of(request, EngagementOptions)
     scope = Scope(**options.model_dump(exclude={"by"}))
     return {"rows": engagement_rows(service.database, options.by, scope)}
 
@@ -37,7 +38,7 @@ def reranker(service: ServiceDep) -> Any:
     """Whether clicks have taught a better order for tracked personal lists."""
     with service.database.snapshot() as connection:
         status = reranker_status(connection)
-    service.show_models()  # whoever sees it switched on gets its lists
+    service.refresh_models()  # whoever sees it switched on gets its lists
     return status
 
 

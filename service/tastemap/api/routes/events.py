@@ -5,10 +5,11 @@ from fastapi import APIRouter, Body, Request
 from pydantic import BaseModel, ConfigDict, FailFast, Field, Strict, model_validator
 
 from tastemap import limits
-from tastemap.api.access import has_api_key, require_api_key
+from tastemap.api.access import for_read_key, has_api_key
 from tastemap.api.bodies import BoundedRoute
 from tastemap.api.feedback_schemas import EventsWritten
 from tastemap.api.service import WriterDep
+from tastemap.errors import needs_api_key
 from tastemap.inputs import Id
 from tastemap.store.events import Event, record_events
 from tastemap.store.tracking import Viewer
@@ -51,6 +52,7 @@ class PostedEvent(BaseModel):
 
 
 @router.post("", response_model=EventsWritten)
+@for_read_key
 def add_events(
     request: Request,
     service: WriterDep,
@@ -59,8 +61,8 @@ def add_events(
     ],
 ) -> Any:
     """Report clicks and conversions on tracked lists, all or none. Retrying is safe."""
-    if any(row.user_id for row in rows):
-        require_api_key(request, "`user_id`")
+    if not has_api_key(request) and any(row.user_id for row in rows):
+        raise needs_api_key("`user_id`")
     window = timedelta(service.config.conversion_window_days)
     most_orders = None if has_api_key(request) else limits.PUBLIC_ORDERS_PER_CLICK
     events = [row.event() for row in rows]

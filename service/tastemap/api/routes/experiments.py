@@ -8,10 +8,10 @@ from tastemap.api.bodies import BoundedRoute
 from tastemap.api.feedback_schemas import Defaults, ExperimentReport, Experiments
 from tastemap.api.parameters import Number
 from tastemap.api.service import ServiceDep, WriterDep
+from tastemap.engagement import reports
+from tastemap.engagement.experiments import ListSettings, Plan
+from tastemap.engine.model_cache import require_loadable
 from tastemap.inputs import Label
-from tastemap.jobs import engagement
-from tastemap.jobs.live import require_loadable
-from tastemap.ranking.experiments import ListSettings, Plan
 from tastemap.store import experiments
 
 router = APIRouter(prefix="/v1", tags=["experiments"], route_class=BoundedRoute)
@@ -36,7 +36,7 @@ def start_experiment(service: WriterDep, plan: Annotated[Plan, Body(examples=[_E
     """Split the users and visitors of tracked lists between variants."""
     require_loadable(service.database, [variant.model_id for variant in plan.variants])
     started = experiments.start_experiment(service.database, plan.model_dump(), datetime.now(UTC))
-    service.show_models()
+    service.refresh_models()
     return read_experiment(service, started["experiment_id"])
 
 
@@ -50,14 +50,14 @@ def list_experiments(service: ServiceDep) -> Any:
 @router.get("/experiments/{experiment_id}", response_model=ExperimentReport)
 def read_experiment(service: ServiceDep, experiment_id: Number) -> Any:
     """Each variant's lift, and whether there is a winner yet. Read it as often as you like."""
-    return engagement.experiment_report(service.database, experiment_id)
+    return reports.experiment_report(service.database, experiment_id)
 
 
 @router.post("/experiments/{experiment_id}/stop", response_model=ExperimentReport)
 def stop_experiment(service: WriterDep, experiment_id: Number) -> Any:
     """End it and change nothing. The report stays."""
     experiments.stop_experiment(service.database, experiment_id, datetime.now(UTC))
-    service.show_models()
+    service.refresh_models()
     return read_experiment(service, experiment_id)
 
 
@@ -68,9 +68,12 @@ def promote_variant(
     asked: Annotated[Promotion | None, Body(examples=[{"variant": "varied"}])] = None,
 ) -> Any:
     """End it, and make a variant's settings the defaults. Its model is activated and pinned."""
-    name = asked.variant if asked else None
-    engagement.promote(service.database, experiment_id, name, datetime.now(UTC))
-    service.show_models()
+    variant = reports.variant_to_promote(
+        service.database, experiment_id, asked.variant if asked else None
+    )
+    require_loadable(service.database, [variant["model_id"]])
+    experiments.promote_variant(service.database, experiment_id, variant, datetime.now(UTC))
+    service.refresh_models()
     return read_experiment(service, experiment_id)
 
 
@@ -87,5 +90,5 @@ def change_defaults(
 ) -> Any:
     """Change them by hand, such as to undo a promotion."""
     defaults = experiments.change_defaults(service.database, changes.model_dump())
-    service.show_models()
+    service.refresh_models()
     return defaults

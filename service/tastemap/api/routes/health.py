@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from tastemap.api.access import for_anyone
 from tastemap.api.schemas import Health
 from tastemap.api.service import ServiceDep
 from tastemap.errors import UnavailableError
@@ -18,21 +19,23 @@ _METRICS_EXAMPLE = {"content": {"text/plain": {"example": "tastemap_model_id 7.0
 
 
 @router.get("/healthz", response_model=Health, openapi_extra={"security": []})
+@for_anyone
 async def liveness(service: ServiceDep) -> Any:
     """The process is up."""
-    return {"status": "ok", "model_id": service.live.recommender.model_id}
+    return {"status": "ok", "model_id": service.cache.recommender.model_id}
 
 
 @router.get("/readyz", response_model=Health, openapi_extra={"security": []})
+@for_anyone
 def readiness(service: ServiceDep) -> Any:
     """The database answers, and this worker has caught up with it."""
-    return {"status": "ok", "model_id": service.live.refresh().model_id}
+    return {"status": "ok", "model_id": service.cache.refresh().model_id}
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses={200: _METRICS_EXAMPLE})
 def metrics(service: ServiceDep) -> PlainTextResponse:
     """For Prometheus."""
-    recommender = service.live.recommender
+    recommender = service.cache.recommender
     gauges: dict[str, float] = {
         "database_up": False,
         "model_id": recommender.model_id or 0,

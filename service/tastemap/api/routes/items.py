@@ -5,15 +5,16 @@ from pydantic import FailFast
 from starlette.concurrency import run_in_threadpool
 
 from tastemap import limits
-from tastemap.api.access import require_api_key
-from tastemap.api.answers import cacheable, json_answer, query_for
+from tastemap.api.access import for_read_key, has_api_key
 from tastemap.api.bodies import BoundedRoute
-from tastemap.api.parameters import ItemId, SearchOptions
+from tastemap.api.parameters import ItemId, documented, options_of
+from tastemap.api.responses import cacheable, json_response
 from tastemap.api.schemas import TOY_STORY, ItemDetails, ItemPage, ItemsWritten
 from tastemap.api.service import ServiceDep, WriterDep
+from tastemap.engine.describe import describe_item
+from tastemap.engine.options import SearchOptions
+from tastemap.engine.requests import ListRequest
 from tastemap.inputs import ItemChange, ItemFields
-from tastemap.ranking.describe import describe_item
-from tastemap.ranking.search import search_items
 from tastemap.store import items
 
 router = APIRouter(prefix="/v1/items", tags=["items"], route_class=BoundedRoute)
@@ -30,34 +31,33 @@ def upsert_items(
 ) -> Any:
     """Add or change items, all or none. An omitted field stays; `null` clears it."""
     counts = items.write_items(service.database, lambda: [changes])
-    service.show_write()
+    service.refresh_items()
     return counts
 
 
-@router.get("", response_model=ItemPage, openapi_extra=SearchOptions.documented())
+@router.get("", response_model=ItemPage, openapi_extra=documented(SearchOptions))
+@for_read_key
 async def find_items(request: Request, service: ServiceDep) -> Response:
     """Search by title, or page through the catalogue in order of id."""
-    options, recommender = SearchOptions.of(request), await service.recommender(request)
-    if options.hidden:
-        require_api_key(request, "Listing hidden items")
-    query = await query_for(request, recommender, options)
-
-    def answer() -> Response:
-        keys = search_items(recommender, options.q, query, hidden=options.hidden)
-        page = [recommender.catalogue.items[key] for key in keys[query.offset :][: query.limit]]
-        found = [describe_item(recommender, item) for item in page]
-        return json_answer({"items": found, "total": len(keys)})
-
-    response = await run_in_threadpool(answer)
-    return response if options.user_id else cacheable(request, recommender, response)
+    options = options_of(request, SearchOptions)
+    plan = service.engine.plan(
+        ListRequest("search", options.query, public=not has_api_key(request))
+    )
+    histories = [await service.history(user_id) for user_id in plan.request.people]
+    found = await run_in_threadpool(
+        service.engine.search, plan, histories, options.q, hidden=options.hidden
+    )
+    response = json_response(found)
+    return response if options.user_id else cacheable(request, plan.context.recommender, response)
 
 
 @router.get("/{item_id:id}", response_model=ItemDetails)
+@for_read_key
 async def read_item(request: Request, service: ServiceDep, item_id: ItemId) -> Response:
     """One item. Its `cluster_id` holds for the active model only."""
-    recommender = service.in_memory(request)
+    recommender = service.recommender(request)
     item = recommender.item(item_id)
-    return cacheable(request, recommender, json_answer(describe_item(recommender, item)))
+    return cacheable(request, recommender, json_response(describe_item(recommender, item)))
 
 
 @router.patch("/{item_id:id}", response_model=ItemDetails)
@@ -68,8 +68,8 @@ def edit_item(
 ) -> Any:
     """Change some fields. Every list reflects it with no refit."""
     items.edit_item(service.database, item_id, fields)
-    service.live.follow_writes()
-    recommender = service.live.recommender
+    service.cache.follow_writes()
+    recommender = service.cache.recommender
     return describe_item(recommender, recommender.catalogue.item(item_id))
 
 
@@ -77,4 +77,4 @@ def edit_item(
 def delete_item(service: WriterDep, item_id: ItemId) -> None:
     """The item stays out of every list until it is posted again."""
     items.delete_item(service.database, item_id)
-    service.show_write()
+    service.refresh_items()

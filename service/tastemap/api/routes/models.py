@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from tastemap.api.parameters import Number
 from tastemap.api.schemas import Models, ModelSummary
 from tastemap.api.service import ServiceDep, WriterDep
-from tastemap.jobs.live import require_loadable
+from tastemap.engine.model_cache import require_loadable
 from tastemap.store import models
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
@@ -23,7 +23,7 @@ def active_model(service: ServiceDep) -> Any:
     """The model that answers requests."""
     with service.database.read() as connection:
         model = models.require_active_model(connection)
-    service.live.refresh()  # so that whoever sees it named here also gets its lists
+    service.cache.refresh()  # so that whoever sees it named here also gets its lists
     return model
 
 
@@ -32,7 +32,7 @@ def activate_model(service: WriterDep, model_id: Number) -> Any:
     """Serve this model, and pin it: later fits are kept but do not replace it."""
     require_loadable(service.database, [model_id])
     model = models.activate_model(service.database, model_id)
-    service.show_models()
+    service.refresh_models()
     return model
 
 

@@ -6,10 +6,11 @@ from pydantic import FailFast, Field
 
 from tastemap import limits
 from tastemap.api.bodies import BoundedRoute
-from tastemap.api.parameters import ItemId, PageOptions, UserId
+from tastemap.api.parameters import ItemId, UserId, documented, options_of
 from tastemap.api.schemas import RatingPage, RatingsWritten
 from tastemap.api.service import ServiceDep, WriterDep
-from tastemap.jobs.posted import PostedRating, PostedRatings
+from tastemap.engine.options import PageOptions
+from tastemap.engine.posted import PostedRating, PostedRatings
 from tastemap.store.rating_writes import remove_rating, write_ratings
 from tastemap.store.ratings import user_ratings
 
@@ -31,20 +32,20 @@ def add_ratings(
 ) -> Any:
     """Store ratings, all or none. They count from the user's next list on."""
     counts = write_ratings(service.database, PostedRatings(rows, datetime.now(UTC)))
-    service.live.own_rating_writes += 1
+    service.cache.own_rating_writes += 1
     if counts.new_items:
-        service.show_write()
+        service.refresh_items()
     return counts
 
 
 @router.get(
     "/users/{user_id:id}/ratings",
     response_model=RatingPage,
-    openapi_extra=RatingPageOptions.documented(),
+    openapi_extra=documented(RatingPageOptions),
 )
 def read_ratings(request: Request, service: ServiceDep, user_id: UserId) -> Any:
     """The user's ratings, newest first."""
-    page = RatingPageOptions.of(request)
+    page = options_of(request, RatingPageOptions)
     with service.database.snapshot() as connection:
         rows, total = user_ratings(connection, user_id, page.limit, page.offset)
     return {"items": rows, "total": total}
@@ -54,4 +55,4 @@ def read_ratings(request: Request, service: ServiceDep, user_id: UserId) -> Any:
 def delete_rating(service: WriterDep, user_id: UserId, item_id: ItemId) -> None:
     """Remove one rating. Importing an older file does not bring it back."""
     remove_rating(service.database, user_id, item_id, datetime.now(UTC))
-    service.show_write()
+    service.refresh_items()

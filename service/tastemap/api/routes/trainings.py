@@ -2,34 +2,19 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Response
-from pydantic import BaseModel, ConfigDict, Field
 
-from tastemap import limits
 from tastemap.api.bodies import BoundedRoute
 from tastemap.api.parameters import Number
 from tastemap.api.schemas import Training, Trainings
 from tastemap.api.service import Service, ServiceDep, WriterDep
-from tastemap.inputs import DeclaredScale
-from tastemap.learning.settings import Recipe
+from tastemap.engine.options import TrainingRequest
 from tastemap.store import trainings
+from tastemap.store.rows import SchedulerStatus, TrainingRow
 
 router = APIRouter(prefix="/v1/trainings", tags=["trainings"], route_class=BoundedRoute)
 
 LISTED = 20
 NO_SCHEDULER = "No scheduler is alive to run this fit. Start one with `tastemap scheduler`."
-
-
-class TrainingRequest(BaseModel):
-    """What is left out is inherited from the active model. Naming a recipe starts afresh."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    recipe: Recipe | None = None
-    dimensions: int | None = Field(None, ge=1, le=limits.DIMENSIONS)
-    clusters: int | None = Field(None, ge=1, le=limits.CLUSTERS)
-    scale: DeclaredScale | None = Field(
-        None, description="`1..5`, `amounts` or `auto`: how to read values, from now on"
-    )
 
 
 @router.post("", status_code=202, response_model=Training)
@@ -61,17 +46,17 @@ def read_training(service: ServiceDep, training_id: Number) -> Any:
     with service.database.read() as connection:
         training = trainings.read_training(connection, training_id)
     if training["state"] == "succeeded":
-        service.show_models()  # whoever sees success gets the new model's lists
+        service.refresh_models()  # whoever sees success gets the new model's lists
     return _described(training, scheduler)
 
 
-def _scheduler(service: Service) -> dict[str, Any]:
+def _scheduler(service: Service) -> SchedulerStatus:
     now = datetime.now(UTC)
     trainings.fail_abandoned(service.database, now)
     with service.database.read() as connection:
         return trainings.scheduler_status(connection, now)
 
 
-def _described(training: trainings.TrainingRow, scheduler: dict[str, Any]) -> dict[str, Any]:
+def _described(training: TrainingRow, scheduler: SchedulerStatus) -> dict[str, Any]:
     stranded = training["state"] == "queued" and not scheduler["scheduler_alive"]
-    return training | scheduler | {"message": NO_SCHEDULER if stranded else None}
+    return {**training, **scheduler, "message": NO_SCHEDULER if stranded else None}

@@ -1,0 +1,1 @@
+"""Tracked lists, reports, experiments and the click reranker."""

@@ -1,0 +1,96 @@
+"""What steers lists besides the active model: defaults, running experiments and the reranker."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from tastemap.engagement.experiments import Assignment, Experiment, Variant
+from tastemap.engagement.reranker import Reranker
+from tastemap.engine.pipeline import Context
+from tastemap.engine.recommender import Recommender
+from tastemap.engine.requests import ListRequest, Plan
+from tastemap.ranking.lists import ListQuery
+from tastemap.records import Item
+from tastemap.store.experiments import DEFAULTS, list_experiments, read_defaults
+from tastemap.store.rerankers import active_reranker_id, read_reranker
+from tastemap.store.rows import Defaults
+from tastemap.store.tracking import Viewer
+
+UNTRACKED = Assignment()
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    defaults: Defaults = field(default_factory=DEFAULTS.copy)
+    experiments: Mapping[str | None, Experiment] = field(default_factory=dict)  # by placement
+    recommenders: Mapping[int, Recommender] = field(default_factory=dict)  # that variants name
+    reranker_id: int | None = None
+    reranker: Reranker | None = None
+
+    def plan(self, request: ListRequest, active: Recommender) -> Plan:
+        """A setting is the request's own, or else its viewer's variant's, or else the default."""
+        query, assignment = request.query, self._assigned(request)
+        variant = assignment.variant
+        recommender = (
+            self.recommenders[variant.model_id] if variant and variant.model_id else active
+        )
+        if request.kind == "personal":
+            query = _settled(query, variant, self.defaults)
+            if request.public or request.is_for_group:
+                query = query._replace(method="auto")
+        reranks = query.placement and query.rerank and query.method == "auto"
+        view = recommender.public if request.public else recommender
+        context = Context(view, query, self.reranker if reranks else None)
+        return Plan(request, context, assignment)
+
+    def _assigned(self, request: ListRequest) -> Assignment:
+        if not (query := request.query).placement:
+            return UNTRACKED
+        user_id = None if request.is_for_group else next(iter(request.user_ids), None)
+        viewer = Viewer.of(user_id or query.user_id, query.visitor_id)
+        experiment = self.experiments.get(query.placement) or self.experiments.get(None)
+        if not (viewer and experiment and experiment.admits(query)):
+            return Assignment(viewer)
+        return Assignment(viewer, experiment.experiment_id, experiment.variant_for(*viewer))
+
+    def with_items(self, active: Recommender, changed: Sequence[Item]) -> "Policy":
+        """`active` has the changes already."""
+        on_trial = {
+            id_: active if id_ == active.model_id else old.with_items(active.catalogue, changed)
+            for id_, old in self.recommenders.items()
+        }
+        reranker = self.reranker and self.reranker.with_items(changed)
+        return replace(self, recommenders=on_trial, reranker=reranker)
+
+    def reloaded(
+        self,
+        connection: Connection,
+        items: Sequence[Item],
+        recommender_of: Callable[[int], Recommender],
+    ) -> "Policy":
+        experiments = {
+            row["placement"]: Experiment(
+                row["experiment_id"], [Variant(**v) for v in row["variants"]]
+            )
+            for row in list_experiments(connection, running=True)
+        }
+        named = {variant.model_id for each in experiments.values() for variant in each.variants}
+        reranker_id, reranker = active_reranker_id(connection), self.reranker
+        if reranker_id != self.reranker_id:
+            reranker = Reranker.load(read_reranker(connection), items) if reranker_id else None
+        return Policy(
+            read_defaults(connection),
+            experiments,
+            {model_id: recommender_of(model_id) for model_id in named if model_id},
+            reranker_id,
+            reranker,
+        )
+
+
+def _settled(query: ListQuery, variant: Variant | None, defaults: Defaults) -> ListQuery:
+    settings: dict[str, Any] = dict(defaults)
+    for source in (variant, query) if variant else (query,):
+        settings |= {name: own for name in defaults if (own := getattr(source, name)) is not None}
+    return query._replace(**settings)

@@ -1,0 +1,92 @@
+"""A catalogue and a model as they stood at one moment, which is all that a list may see."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tastemap.errors import NO_MODEL, ConflictError, NotFoundError
+from tastemap.limits import FEWEST_PEOPLE
+from tastemap.ranking.catalogue import Catalogue
+from tastemap.ranking.filters import Filters
+from tastemap.ranking.lists import Popularity
+from tastemap.ranking.serving_model import ServingModel
+from tastemap.records import NO_HISTORY, Floats, History, Ints, Item
+
+
+@dataclass(frozen=True, eq=False)
+class Recommender:
+    catalogue: Catalogue
+    serving: ServingModel | None = None
+    model_id: int | None = None
+    live_popularity: Popularity | None = None  # until there is a model
+    public_attributes: frozenset[str] | None = None  # None where there is no read key
+    is_public: bool = False
+
+    @cached_property
+    def public(self) -> "Recommender":
+        """The read key's view: no hidden item, private attribute or trace of a single person."""
+        return replace(self, serving=self.serving and self.serving.public, is_public=True)
+
+    def item(self, item_id: str) -> Item:
+        item = self.catalogue.item(item_id)
+        if item.hidden and self.is_public:
+            raise NotFoundError(f"There is no item {item_id!r}.")
+        return item
+
+    def keys(self, item_ids: Iterable[str]) -> Ints:
+        """One key per id; 0 for an item that this view does not know."""
+        keys = self.catalogue.keys(item_ids)
+        return keys * self.catalogue.listed[keys] if self.is_public else keys
+
+    def shows_attribute(self, name: str) -> bool:
+        return not self.is_public or name in (self.public_attributes or ())
+
+    @cached_property
+    def popularity(self) -> Floats:
+        if self.serving:
+            return self.per_key(self.serving.model.popularity)
+        return self.counted(self.live_popularity or Popularity())
+
+    def counted(self, popularity: Popularity) -> Floats:
+        fewest = FEWEST_PEOPLE if self.is_public else 0
+        return self.per_key(np.where(popularity.people >= fewest, popularity.preferences, 0))
+
+    @cached_property
+    def cluster_ids(self) -> Ints:
+        known = self.serving.item_map.cluster_ids if self.serving else NO_HISTORY.items
+        return np.pad(known, (0, len(self.catalogue) - len(known)), constant_values=-1)
+
+    def per_key(self, values: Floats) -> Floats:
+        """Cut, or filled with zeros, to one value per key of the catalogue."""
+        values = values[: len(self.catalogue)]
+        return np.pad(values, (0, len(self.catalogue) - len(values))).astype(np.float32)
+
+    @cached_property
+    def every_key(self) -> Ints:
+        return np.arange(len(self.catalogue))
+
+    def predict(self, history: History, keys: Ints) -> tuple[Floats, bool]:
+        """Ratings, and whether they are this user's rather than everyone's."""
+        serving = self.require_model()
+        rated = serving.rated_part(history)
+        return serving.model.predict(rated, keys), bool(len(rated.items))
+
+    def require_model(self) -> ServingModel:
+        if not self.serving:
+            raise ConflictError(NO_MODEL)
+        return self.serving
+
+    def with_items(self, catalogue: Catalogue, changed: Sequence[Item]) -> "Recommender":
+        """The same model beside a later catalogue, in which these items have changed."""
+        serving = self.serving and self.serving.with_items(changed)
+        return replace(self, catalogue=catalogue, serving=serving).warmed()
+
+    def warmed(self) -> "Recommender":
+        """With its indexes built, so that no request has to wait for them."""
+        eligible = self.catalogue.eligible(Filters())
+        _ = self.popularity, self.cluster_ids, self.every_key, eligible.keys, eligible.others
+        if self.public_attributes is not None and not self.is_public:
+            self.public.warmed()
+        return self

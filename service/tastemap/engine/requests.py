@@ -1,0 +1,49 @@
+"""The values that go into the engine and come out of it."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from tastemap.engagement.experiments import Assignment
+from tastemap.engine.describe import Document, describe_list
+from tastemap.engine.pipeline import Context
+from tastemap.engine.posted import VisitorRating
+from tastemap.ranking.lists import ListQuery, Ranked
+
+
+class ListRequest(NamedTuple):
+    kind: Literal["personal", "similar", "popular", "trending", "search"]
+    query: ListQuery = ListQuery()
+    item_id: str = ""  # for similar items
+    user_ids: Sequence[str] = ()  # a personal list is for these people,
+    ratings: Sequence[VisitorRating] = ()  # and for whoever gave these
+    public: bool = False  # with the read key's rights only
+
+    @property
+    def people(self) -> Sequence[str]:
+        """Whose stored histories it takes."""
+        return [*self.user_ids, self.query.user_id] if self.query.user_id else self.user_ids
+
+    @property
+    def is_for_group(self) -> bool:
+        return len(self.user_ids) + bool(self.ratings) > 1
+
+
+class Plan(NamedTuple):
+    """A request with all that it left open settled: the model, the settings, the experiment."""
+
+    request: ListRequest
+    context: Context
+    assignment: Assignment
+
+
+class ListResult(NamedTuple):
+    plan: Plan
+    ranked: Ranked
+
+    def document(self) -> Document:
+        recommender, query, _ = self.plan.context
+        document = describe_list(recommender, self.ranked, query.fields)
+        if query.placement:
+            variant = self.plan.assignment.variant
+            document |= {"variant": variant and variant.name, "reranked": self.ranked.reranked}
+        return document

@@ -1,0 +1,1 @@
+"""Splits, metrics, the one evaluator, and the searches that rest on it."""

@@ -1,0 +1,61 @@
+"""The import job, for the command, the dashboard's upload and Python: all rows or none."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from tastemap.errors import InputError
+from tastemap.files.items import read_items
+from tastemap.files.movielens import open_movielens
+from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
+from tastemap.files.ratings import read_ratings
+from tastemap.files.sample import open_sample
+from tastemap.progress import Progress, no_progress
+from tastemap.store.database import Database
+from tastemap.store.items import ItemCounts, missing_items, write_items
+from tastemap.store.rating_writes import RatingCounts, write_data_set, write_ratings
+
+
+class Imported(NamedTuple):
+    readings: list[Reading]
+    ratings: RatingCounts | None = None
+    items: ItemCounts | None = None
+
+
+def import_files(
+    database: Database | None,
+    kind: Literal["ratings", "items"],
+    paths: Sequence[Path],
+    options: ReadOptions = NO_OPTIONS,
+    progress: Progress = no_progress,
+    hide_missing: Callable[[str], object] | None = None,
+) -> Imported:
+    """With no database, the files are only read.
+
+    With `hide_missing`, items that the files do not list are hidden. If that is most items, it is
+    called with a warning first, and may raise.
+    """
+    if kind == "ratings":
+        with read_ratings(paths, options) as ratings:
+            if not database:
+                return Imported(ratings.readings)
+            counts = write_ratings(database, ratings, from_file=True, progress=progress)
+        return Imported(ratings.readings, counts)
+    with read_items(paths, options) as items:
+        if not database:
+            return Imported(items.readings)
+        to_hide: list[str] = []
+        if hide_missing:
+            if any(reading.skipped for reading in items.readings):
+                raise InputError("Nothing was imported: the skipped rows' items would be hidden.")
+            to_hide, visible = missing_items(database, items.batches())
+            if len(to_hide) > visible / 2:
+                hide_missing(f"This would hide {len(to_hide):,} of {visible:,} items.")
+        written = write_items(database, items.batches, "file", to_hide, progress)
+    return Imported(items.readings, items=written)
+
+
+def import_data_set(database: Database, movielens: str | None, progress: Progress) -> Imported:
+    """MovieLens by its name or path, or else the sample."""
+    with open_movielens(movielens, progress) if movielens else open_sample() as data:
+        return Imported([], *write_data_set(database, data.ratings, data.items.batches, progress))

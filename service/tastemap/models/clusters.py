@@ -1,0 +1,80 @@
+"""Clusters of item vectors, and how many of them a search must visit."""
+
+import warnings
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from tastemap.models.matrix import Sparse
+from tastemap.models.recipe import ItemSpace
+from tastemap.models.settings import Settings
+from tastemap.models.svd import TruncatedSvd
+from tastemap.models.vectors import most_trust, trust_in, unit_rows
+from tastemap.records import Floats, Ints
+
+SAMPLE_PER_CLUSTER = 80  # centroids settle long before every item has been seen
+ITERATIONS = 12
+CAREFUL_START_CLUSTERS = 50  # k-means++ matters with few clusters and is slow with many
+NEIGHBOURS = 10
+NEIGHBOURS_FOUND = 0.97  # 95% is promised; the rest allows for the sample's error
+PROBE_SAMPLE = 500
+CELLS_PER_CHUNK = 2**24
+
+
+def place_items(svd: TruncatedSvd, support: Ints, settings: Settings) -> ItemSpace:
+    vectors = svd.item_vectors()
+    n_clusters = settings.clusters or round(len(vectors) ** 0.5)
+    cluster_ids, centroids = cluster_vectors(vectors, n_clusters, settings.seed)
+    probes = settings.probes or probes_needed(
+        vectors, support, cluster_ids, centroids, settings.seed
+    )
+    shares = svd.variances / svd.total_variance
+    return ItemSpace(vectors, shares, cluster_ids, centroids, min(probes, len(centroids)))
+
+
+def k_means(points: Floats | Sparse, n_clusters: int, seed: int, **options: object) -> KMeans:
+    """On one thread, since several add up their sums in an order that varies between runs."""
+    with warnings.catch_warnings(), threadpool_limits(1, "openmp"):
+        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct points than clusters
+        return KMeans(min(n_clusters, points.shape[0]), random_state=seed, **options).fit(points)
+
+
+def cluster_vectors(vectors: Floats, n_clusters: int, seed: int) -> tuple[Ints, Floats]:
+    """Cluster ids and unit centroids, so that the nearest by angle and by distance agree."""
+    sample = np.random.default_rng(seed).permutation(len(vectors))
+    fitted = k_means(
+        vectors[sample[: SAMPLE_PER_CLUSTER * n_clusters]],
+        n_clusters,
+        seed,
+        init="k-means++" if n_clusters <= CAREFUL_START_CLUSTERS else "random",
+        n_init=1,
+        max_iter=ITERATIONS,
+    )
+    centroids = unit_rows(fitted.cluster_centers_)
+    labels = [(chunk @ centroids.T).argmax(axis=1) for chunk in _chunks(vectors, len(centroids))]
+    used, cluster_ids = np.unique(np.concatenate(labels), return_inverse=True)
+    return cluster_ids.astype(np.int32), centroids[used]
+
+
+def probes_needed(
+    vectors: Floats, support: Ints, cluster_ids: Ints, centroids: Floats, seed: int
+) -> int:
+    """How many of the nearest clusters hold nearly all exact neighbours, over a sample of items."""
+    sample = np.random.default_rng(seed).permutation(len(vectors))[:PROBE_SAMPLE]
+    kept = max(min(NEIGHBOURS, len(vectors) - 1), 1)
+    trust, depths = trust_in(support), []
+    for rows in _chunks(sample, len(vectors)):
+        queries = vectors[rows]
+        scores = queries @ vectors.T * np.minimum(trust, most_trust(support[rows])[:, None])
+        scores[np.arange(len(rows)), rows] = -np.inf
+        nearest = np.argpartition(scores, -kept, axis=1)[:, -kept:]
+        visit_order = np.argsort(-queries @ centroids.T, axis=1).argsort(axis=1)
+        depths.append(np.take_along_axis(visit_order, cluster_ids[nearest], axis=1))
+    return int(np.quantile(np.concatenate(depths), NEIGHBOURS_FOUND, method="higher")) + 1
+
+
+def _chunks(rows: np.ndarray, width: int) -> list[np.ndarray]:
+    """Few enough rows at a time that their product with `width` columns stays small."""
+    return np.array_split(rows, min(len(rows), len(rows) * width // CELLS_PER_CHUNK + 1))

@@ -1,0 +1,108 @@
+"""A fitted model, and what it can say about people's histories."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from tastemap.models.arrays import NOT_STORED, to_arrays
+from tastemap.models.dislikes import dislike_scores, dislike_terms, only_dislikes
+from tastemap.models.ratings.predictor import Predictor
+from tastemap.models.recipe import Recipe, recipe_named
+from tastemap.models.scale import Scale
+from tastemap.models.scorer import Scorer
+from tastemap.models.settings import Settings
+from tastemap.models.vectors import unit_rows
+from tastemap.records import Floats, History, Ints, Mask, Ratings
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Per-item arrays are indexed by item key. A key with no ratings is zero, in cluster −1."""
+
+    settings: Settings = field(metadata=NOT_STORED)
+    vectors: Floats  # items × dimensions
+    cluster_ids: Ints
+    centroids: Floats  # clusters × dimensions
+    probes: int  # clusters to search for 95% of an item's exact neighbours
+    explained_variance: Floats  # share of the whole, per dimension
+    counts: Ints
+    support: Ints  # how many of an item's raters link it to others, by rating something else too
+    popularity: Floats
+    scorer: Scorer
+    predictor: Predictor | None = None  # None where the rows have no values
+
+    @property
+    def n_items(self) -> int:
+        return len(self.counts)
+
+    @property
+    def recipe(self) -> Recipe:
+        return recipe_named(self.settings.recipe)
+
+    @property
+    def scale(self) -> Scale:
+        assert self.settings.scale
+        return self.settings.scale
+
+    def preferences(self, history: History) -> Floats:
+        """How much each row counts for (above 0) or against (below 0) its item."""
+        return self.scale.preferences(history.values)
+
+    def item_scores(self, histories: Sequence[History]) -> Iterator[Floats]:
+        """For each history, a fresh array with a score for every item key, seen or not."""
+        weighted = [(history.items, self.preferences(history)) for history in histories]
+        for (items, preferences), scores in zip(
+            weighted, self.scorer.scores(weighted), strict=True
+        ):
+            if self.recipe.avoids_dislikes and only_dislikes(preferences):
+                scores = dislike_scores(self.vectors, self.popularity, items, preferences)
+            yield scores
+
+    def contributions(self, history: History, items: Ints) -> Floats:
+        """History × items: the terms that sum to each score, apart from its tie-break."""
+        preferences, wanted = self.preferences(history), np.asarray(items, np.intp)
+        if self.recipe.avoids_dislikes and only_dislikes(preferences):
+            return dislike_terms(self.vectors, history.items, preferences, wanted)
+        return self.scorer.terms(history.items, preferences, wanted)
+
+    def user_vector(self, history: History) -> Floats:
+        """The direction of a user's taste among the item vectors; zero if nothing is known."""
+        return unit_rows(self.preferences(history) @ self.vectors[history.items])
+
+    def user_vectors(self, ratings: Ratings) -> tuple[Ints, Floats]:
+        """User keys, and `user_vector` of each. Items newer than the model are left out."""
+        bounds, known = ratings.user_bounds(), ratings.items < self.n_items
+        rows = self.scale.preferences(ratings.values) * known, ratings.items * known, bounds
+        user_items = csr_array(rows, shape=(len(bounds) - 1, self.n_items))
+        return ratings.users[bounds[:-1]], unit_rows(np.asarray(user_items @ self.vectors))
+
+    def predict(self, history: History, items: Ints, *, rough: bool = False) -> Floats:
+        """Ratings within the scale. An item the model does not know gets the user's level.
+
+        `rough` leaves out the last refinement, which costs too much for a whole catalogue.
+        """
+        if not self.predictor:
+            return np.ones(len(items))
+        items = np.asarray(items, np.intp)
+        known, usable = self.has_ratings(items), self.has_ratings(history.items)
+        values = history.values.clip(self.scale.low, self.scale.high, dtype=np.float64)
+        values[self.scale.is_unrated(history.values)] = np.nan
+        predicted = np.full(len(items), self.predictor.user_level(values))
+        predicted[known] = self.predictor.predict(
+            History(history.items[usable], values[usable]), items[known], rough=rough
+        )
+        return predicted.clip(self.scale.low, self.scale.high)
+
+    def has_ratings(self, keys: Ints) -> Mask:
+        """At the time of the fit."""
+        return self._rated.take(keys, mode="clip")
+
+    @cached_property
+    def _rated(self) -> Mask:
+        return np.append(self.counts > 0, False)  # the last entry answers for newer keys
+
+    def is_finite(self) -> bool:
+        return all(np.isfinite(array).all() for array in to_arrays(self).values())

@@ -1,0 +1,33 @@
+"""Independent pieces of a fit, run side by side."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    from joblib import cpu_count  # slow to import, and a server never needs it
+
+    return int(cpu_count())
+
+
+def in_parallel(
+    function: Callable[..., Result], jobs: Iterable[tuple[Any, ...]]
+) -> Iterator[Result]:
+    """`function(*job)` for each job, in order, on threads or on the joblib backend in force."""
+    from joblib import Parallel, delayed
+
+    with threadpool_limits(1, "blas"):
+        parallel = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
+        yield from parallel(delayed(function)(*job) for job in jobs)
+
+
+def on_every_core(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    """On this machine's threads whatever the backend, for steps too short to be sent anywhere."""
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(function, jobs))

@@ -1,0 +1,1 @@
+"""Predicted ratings, which every recipe shares."""

@@ -1,0 +1,207 @@
+"""`Tastemap`: the engine and its jobs, for scripts and notebooks."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from tastemap.config import load_config
+from tastemap.engine import options as checks
+from tastemap.engine.engine import Engine
+from tastemap.engine.posted import VisitorRating
+from tastemap.engine.requests import ListRequest
+from tastemap.errors import InputError
+from tastemap.files.options import ReadOptions
+from tastemap.inputs import describe_faults
+from tastemap.jobs import evaluation, training
+from tastemap.jobs.imports import Imported, import_files
+from tastemap.progress import Progress, no_progress, progress_bar
+from tastemap.python_api.results import Result
+from tastemap.python_api.sources import Source, as_paths
+from tastemap.ranking.filters import spelled
+from tastemap.ranking.lists import ListQuery
+from tastemap.store.database import open_database
+from tastemap.store.items import ItemCounts
+from tastemap.store.rating_writes import RatingCounts
+from tastemap.store.ratings import read_histories
+from tastemap.store.rows import ModelRow
+
+Id = str | int
+Kind = TypeVar("Kind", bound=checks.Options)
+Checked = TypeVar("Checked")
+
+
+class Tastemap:
+    """Every call sees the database as it stands, whoever else writes to it.
+
+    `database_url` is by default that of the commands. Lists take the HTTP API's parameters as
+    keywords, and imports take the reading options of `tastemap import`.
+    """
+
+    def __init__(self, database_url: str | None = None, *, progress: bool = True) -> None:
+        self._config, self._shows_progress = load_config(), progress
+        self._database = open_database(database_url or self._config.database_url)
+        self._engine = Engine(self._database)
+
+    def import_ratings(self, source: Source, **reading: Any) -> RatingCounts:
+        """From a path, a list of paths, or a pandas, polars or Arrow table: all rows or none."""
+        counts = self._import("ratings", source, reading).ratings
+        assert counts
+        return counts
+
+    def import_items(self, source: Source, **reading: Any) -> ItemCounts:
+        """Titles, genres, years, descriptions and attributes, from the same kinds of source."""
+        counts = self._import("items", source, reading).items
+        assert counts
+        return counts
+
+    def train(self, **options: Any) -> ModelRow:
+        """Fit a model and make it active. Takes `recipe`, `dimensions`, `clusters` and `scale`."""
+        asked = checks.TrainingRequest.checked(options).model_dump(exclude_none=True)
+        with self._progress() as progress:
+            model = training.train(self._database, self._config, asked, progress)
+        assert model
+        return model
+
+    def recommend(
+        self,
+        user: Id | Iterable[Id] | None = None,
+        *,
+        ratings: Mapping[Id, float | None] | None = None,
+        **options: Any,
+    ) -> Result:
+        """For a stored user, a group of them, or a visitor who gave `ratings` to some items."""
+        rows = [{"item_id": _text(id_), "rating": value} for id_, value in (ratings or {}).items()]
+        visitor = _checked(list[VisitorRating], rows, "ratings")
+        user_ids = [] if user is None else [*dict.fromkeys(_texts(user))]
+        query = _options(checks.PersonalOptions, options).query
+        return self._list(ListRequest("personal", query, "", user_ids, visitor))
+
+    def similar(self, item_id: Id, **options: Any) -> Result:
+        query = _options(checks.SimilarOptions, options).query
+        return self._list(ListRequest("similar", query, _text(item_id)))
+
+    def popular(self, **options: Any) -> Result:
+        return self._list(ListRequest("popular", _options(checks.ListOptions, options).query))
+
+    def trending(self, **options: Any) -> Result:
+        return self._list(ListRequest("trending", _options(checks.TrendingOptions, options).query))
+
+    def search(self, text: str, **options: Any) -> Result:
+        """Items by the words of their title."""
+        asked = _options(checks.SearchOptions, options | {"q": text})
+        self._engine.cache.refresh()
+        plan = self._engine.plan(ListRequest("search", asked.query))
+        histories = read_histories(self._database, plan.request.people)
+        return Result(**self._engine.search(plan, histories, text, hidden=asked.hidden))
+
+    def similar_users(self, user_id: Id, **options: Any) -> Result:
+        asked, user_id = _options(checks.SimilarUserOptions, options), _text(user_id)
+        [history], page = (
+            read_histories(self._database, [user_id]),
+            ListQuery(asked.limit, asked.offset),
+        )
+        recommender = self._engine.cache.refresh()
+        return Result(
+            self._engine.user_knn.similar_users(recommender, user_id, history, asked.metric, page)
+        )
+
+    def predict(self, user_id: Id, item_ids: Id | Iterable[Id]) -> Result:
+        """The rating that this user would give each item, in the order asked."""
+        self._engine.cache.refresh()
+        [history] = read_histories(self._database, [_text(user_id)])
+        return Result(**self._engine.predict(history, _texts(item_ids)))
+
+    def evaluate(
+        self, test: Source | None = None, *, baselines: bool = True, **reading: Any
+    ) -> Result:
+        """As `tastemap evaluate`, with a row for the model and for each baseline."""
+        options = _reading(reading)
+        with as_paths([] if test is None else test) as paths, self._progress() as progress:
+            if len(paths) > 1:
+                raise InputError("`test` is one file or table.")
+            report = evaluation.evaluate(
+                self._database,
+                next(iter(paths), None),
+                options,
+                baselines=baselines,
+                progress=progress,
+            )
+        return Result([{"method": name, **row} for name, row in report["scores"].items()], **report)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _import(
+        self, kind: Literal["ratings", "items"], source: Source, reading: dict[str, Any]
+    ) -> Imported:
+        options = _reading(reading)
+        with as_paths(source) as paths, self._progress() as progress:
+            imported = import_files(self._database, kind, paths, options, progress)
+        for each in imported.readings:
+            if each.skipped:
+                warnings.warn(
+                    f"Skipped {each.skipped:,} bad rows: {'; '.join(each.problems)}", stacklevel=3
+                )
+        return imported
+
+    def _list(self, request: ListRequest) -> Result:
+        if request.query.placement:
+            raise InputError("`placement` tracks a list that a server shows: ask for it over HTTP.")
+        document = self._engine.list(request).document()
+        return Result(document["items"], model_id=document["model_id"], source=document["source"])
+
+    def _progress(self) -> AbstractContextManager[Progress]:
+        return progress_bar() if self._shows_progress else nullcontext(no_progress)
+
+
+def _options(kind: type[Kind], given: dict[str, Any]) -> Kind:
+    """As in a URL, one value may stand for a list of one, and a number or a flag for its text."""
+    lists = {name: _texts(given[name]) for name in kind.repeatable() if given.get(name) is not None}
+    if isinstance(attributes := given.get("attributes"), Mapping):
+        given = given | {
+            "attributes": {
+                name: [*map(spelled, _many(values))] for name, values in attributes.items()
+            }
+        }
+    if given.get("user_id") is not None:
+        given = given | {"user_id": _text(given["user_id"])}
+    return kind.checked(
+        {name: value for name, value in (given | lists).items() if value is not None}
+    )
+
+
+def _many(values: object) -> Iterable[object]:
+    return values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def _text(id_: object) -> str:
+    """A gap in a column makes its ids floats, and imports read 7.0 as 7."""
+    return str(id_).removesuffix(".0") if isinstance(id_, float) else str(id_)
+
+
+def _texts(values: object) -> list[str]:
+    return [_text(value) for value in _many(values)]
+
+
+def _reading(given: dict[str, Any]) -> ReadOptions:
+    if unknown := sorted(given.keys() - ReadOptions.__annotations__.keys()):
+        raise InputError(
+            f"{unknown[0]}: no such option. There are: {', '.join(ReadOptions.__annotations__)}."
+        )
+    return _checked(ReadOptions, given)
+
+
+def _checked(kind: type[Checked], given: object, *place: str) -> Checked:
+    try:
+        return TypeAdapter(kind).validate_python(given)
+    except ValidationError as error:
+        raise InputError(describe_faults(error.errors(), *place)) from None

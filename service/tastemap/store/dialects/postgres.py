@@ -1,0 +1,208 @@
+"""PostgreSQL: its locks, and its quickest ways to move rows."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, ClassVar
+
+import orjson
+import sqlalchemy as sql
+from sqlalchemy import URL, Connection, Table
+from sqlalchemy.dialects import postgresql
+
+from tastemap.errors import ConflictError
+from tastemap.records import (
+    Floats,
+    History,
+    Ratings,
+)
+from tastemap.store.dialects import postgres_binary as binary
+from tastemap.store.dialects import postgres_sessions as sessions
+from tastemap.store.dialects.common import (
+    Rows,
+    among,
+    create_engine,
+    driver_of,
+    to_json,
+    upsert_clause,
+)
+from tastemap.store.dialects.postgres_direct import DirectConnection
+
+
+class Postgres:
+    insert = staticmethod(postgresql.insert)
+    snapshot_options: ClassVar[dict[str, Any]] = {"isolation_level": "REPEATABLE READ"}
+
+    _HISTORIES = """
+        SELECT user_id, packed.* FROM users, LATERAL (
+            SELECT string_agg(int4send(item_key), ''),
+                   string_agg(float8send(coalesce(rating, 'NaN')), '')
+            FROM (SELECT * FROM ratings WHERE user_key = users.key ORDER BY item_key) AS own
+        ) AS packed WHERE user_id = ANY(ARRAY(SELECT json_array_elements_text(%s::text::json)))
+    """
+
+    def __init__(self, url: URL, patience_seconds: float) -> None:
+        arguments = sessions.connect_arguments(url)
+        self.engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            arguments,
+            pool_pre_ping=True,
+            isolation_level="READ COMMITTED",
+        )
+        address = dict(self.engine.dialect.create_connect_args(self.engine.url)[1])
+        self._reader, self._writer = (DirectConnection(address | arguments) for _ in "rw")
+        self._lock_timeout_ms = round(patience_seconds * 1000)
+        sql.event.listen(self.engine, "connect", self._configure_session)
+        sql.event.listen(self.engine, "begin", self._configure_transaction)
+
+    def _configure_session(self, driver: Any, record: Any) -> None:
+        [pid] = driver.execute(sessions.BACKEND_PID).fetchone()
+        pooled = sessions.is_pooled(driver, pid)
+        settings = sessions.settings_statement(
+            driver, local=pooled, lock_timeout=self._lock_timeout_ms
+        )
+        if pooled:
+            driver.prepare_threshold, record.info["transaction settings"] = None, settings
+        else:
+            driver.execute(settings)
+        driver.commit()
+
+    @staticmethod
+    def _configure_transaction(connection: Connection) -> None:
+        if settings := connection.info.get("transaction settings"):
+            driver_of(connection).execute(settings)
+
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        if not connection.in_transaction():
+            connection.begin()
+
+    def adopt(self, connection: Connection, *, empty: bool) -> None:
+        """Called once the database is known to be Tastemap's, or to be `empty`."""
+        encoding = driver_of(connection).info.parameter_status("server_encoding")
+        if empty and encoding not in ("UTF8", "SQL_ASCII"):
+            raise ConflictError(
+                f"The database's encoding is {encoding}, which cannot hold every id and title. "
+                "Make one with: CREATE DATABASE tastemap ENCODING 'UTF8' TEMPLATE template0"
+            )
+
+    def scrub(self, seconds: float) -> bool:
+        """Removed rows are beyond any query at once, and autovacuum reclaims their space."""
+        return True
+
+    def texts(self, values: Sequence[str]) -> sql.Select[Any]:
+        """Any number of texts as a subquery, through one bound parameter."""
+        document = sql.cast(sql.literal(to_json(values), sql.Text), postgresql.JSON)
+        return sql.select(sql.func.json_array_elements_text(document))
+
+    def analyse(self, connection: Connection, *tables: Table) -> None:
+        """Until autovacuum comes round, the planner would take freshly filled tables for empty."""
+        connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {','.join(t.name for t in tables)}")
+
+    def vector(self, vector: Floats) -> str:
+        return "{" + to_json(vector)[1:-1] + "}"
+
+    def lock(self, connection: Connection, name: str, *, shared: bool = False) -> None:
+        """Hold a named lock until the transaction ends."""
+        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        connection.exec_driver_sql(f"SELECT {function}({_lock_number(name)})")
+
+    @contextmanager
+    def hold(self, name: str, *, wait: bool) -> Iterator[bool]:
+        """A named lock that dies with its process. Yields whether it was won."""
+        # In a transaction that stays open, which also keeps its session behind a pooler.
+        function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+        with self.engine.begin() as connection:
+            won = connection.exec_driver_sql(f"SELECT {function}({_lock_number(name)})").scalar()
+            yield won is not False
+
+    def copy(self, connection: Connection, table: Table, rows: Rows) -> None:
+        """Bulk insert rows of driver values, in the table's column order."""
+        columns = ",".join(table.columns.keys())
+        with driver_of(connection).cursor().copy(f"COPY {table.name} ({columns}) FROM STDIN") as to:
+            for row in rows:
+                to.write_row(row)
+
+    def overwrite(self, connection: Connection, table: Table, rows: Rows) -> None:
+        """Bulk update whole rows, found by their first column."""
+        key, *others = columns = table.columns.keys()
+        kinds = [column.type.compile(connection.dialect).split()[0] for column in table.columns]
+        cells = ",".join(f"(cells ->> {n})::{kind}" for n, kind in enumerate(kinds))
+        # An upsert always goes by the index; for UPDATE FROM the planner may scan the whole table.
+        connection.exec_driver_sql(
+            f"INSERT INTO {table.name} ({','.join(columns)}) SELECT {cells} "
+            f"FROM jsonb_array_elements(%s::text::jsonb) AS cells "
+            f"ON CONFLICT ({key}) DO UPDATE SET "
+            + ",".join(f"{name} = excluded.{name}" for name in others),
+            (to_json(list(rows)),),
+        )
+
+    def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
+        with driver_of(connection).cursor().copy("COPY ratings FROM STDIN (FORMAT binary)") as to:
+            for data in binary.copy_data(ratings):
+                to.write(data)
+
+    def upsert_ratings(
+        self, connection: Connection, ratings: Ratings, arrival: datetime | None
+    ) -> int:
+        """COPY cannot upsert, so the columns travel as binary arrays. Counts rows changed."""
+        from psycopg import errors, postgres, pq
+
+        types = [postgres.types[name] for name in binary.RATING_TYPES]
+        statement = (
+            "INSERT INTO ratings SELECT u, i, nullif(v, 'NaN'), nullif(t, '-infinity') "
+            "FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS fresh (u, i, v, t) "
+        ) + upsert_clause(arrival, "'{}'".format, "'-infinity'", "interval '1 microsecond'")
+        result = driver_of(connection).pgconn.exec_params(
+            statement.encode(),
+            binary.to_arrays(ratings, [each.oid for each in types]),
+            [each.array_oid for each in types],
+            [pq.Format.BINARY] * len(types),
+        )
+        if result.status != pq.ExecStatus.COMMAND_OK:
+            raise errors.error_from_result(result)
+        return int(result.command_tuples)
+
+    def read_ratings(self, connection: Connection, users: Sequence[int], dated: bool) -> Ratings:
+        """One row of packed columns: several times quicker than a Python object per rating."""
+        times = "string_agg(timestamptz_send(coalesce(rated_at, '-infinity')), '')"
+        query = f"""
+            SELECT string_agg(int8send(user_key::int8 << 32 | item_key), ''),
+                   string_agg(float8send(coalesce(rating, 'NaN')), ''), {times if dated else "NULL"}
+            FROM ratings WHERE {among(users)}
+        """
+        cursor = driver_of(connection).execute(query, binary=True, prepare=False)
+        return binary.ratings_from_bytes(*cursor.fetchone())
+
+    def read_blobs(self, connection: Connection, query: sql.Select[*tuple[Any, ...]]) -> Rows:
+        """As raw bytes, where SQLAlchemy would have them sent in hexadecimal."""
+        text = str(query.compile(connection, compile_kwargs={"literal_binds": True}))
+        rows: Rows = driver_of(connection).execute(text, binary=True, prepare=False).fetchall()
+        return rows
+
+    def read_histories(self, connection: Connection, user_ids: Sequence[str]) -> dict[str, History]:
+        self.begin(connection, write=False)
+        rows = driver_of(connection).execute(self._HISTORIES, [to_json(user_ids)], binary=True)
+        return {user_id: binary.history_from_bytes(*packed) for user_id, *packed in rows}
+
+    async def await_histories(self, user_ids: Sequence[str]) -> dict[str, History]:
+        rows = await self._reader.execute(self._HISTORIES, to_json(user_ids))
+        return {user_id: binary.history_from_bytes(*packed) for user_id, *packed in rows}
+
+    async def append(self, table: Table, rows: Rows) -> None:
+        """Insert and commit those rows that are new, while requests wait. One call at a time."""
+        names = [str(column.name) for column in table.columns]
+        records = [dict(zip(names, row, strict=True)) for row in rows]
+        await self._writer.execute(
+            f"INSERT INTO {table.name} SELECT * FROM "
+            f"json_populate_recordset(NULL::{table.name}, %s::text::json) ON CONFLICT DO NOTHING",
+            orjson.dumps(records, default=lambda data: rf"\x{data.hex()}").decode(),
+        )
+
+    async def close_direct(self) -> None:
+        await self._reader.close()
+        await self._writer.close()
+
+
+def _lock_number(name: str) -> int:
+    return zlib.crc32(f"tastemap {name}".encode())

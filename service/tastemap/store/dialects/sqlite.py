@@ -1,0 +1,150 @@
+"""SQLite: one writer at a time, and files for locks."""
+
+import asyncio
+import sqlite3
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from datetime import datetime
+from typing import Any, ClassVar
+
+import numpy as np
+import sqlalchemy as sql
+from sqlalchemy import URL, Connection, Table
+from sqlalchemy.dialects import sqlite
+
+from tastemap.records import (
+    NO_TIME,
+    Floats,
+    History,
+    Ratings,
+    to_microseconds,
+)
+from tastemap.store.dialects.common import (
+    Rows,
+    among,
+    create_engine,
+    driver_of,
+    to_json,
+    upsert_clause,
+)
+
+
+class Sqlite:
+    insert = staticmethod(sqlite.insert)
+    snapshot_options: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, url: URL, patience_seconds: float) -> None:
+        self.engine = create_engine(url, {"timeout": patience_seconds, "isolation_level": None})
+        sql.event.listen(self.engine, "connect", self._configure)
+        self._address = self.engine.dialect.create_connect_args(url)
+        self._appender = ThreadPoolExecutor(1)  # its own, as the one writer may be busy for long
+
+    @staticmethod
+    def _configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
+
+    def adopt(self, connection: Connection, *, empty: bool) -> None:
+        """The journal mode is kept in the file, so it is never set on another program's."""
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def scrub(self, seconds: float) -> bool:
+        """Empty the write-ahead log, which still holds removed rows. False while it is in use."""
+        [path], options = self._address
+        with closing(sqlite3.connect(path, **{**options, "timeout": seconds})) as connection:
+            busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not busy
+
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        # A writer queues for the lock up front: upgrading a read later would fail at once.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def texts(self, values: Sequence[str]) -> sql.Select[Any]:
+        return sql.select(sql.func.json_each(to_json(values)).table_valued("value").c.value)
+
+    def analyse(self, connection: Connection, *tables: Table) -> None:
+        """SQLite plans these queries well without statistics."""
+
+    def vector(self, vector: Floats) -> str:
+        return to_json(vector)
+
+    def lock(self, connection: Connection, name: str, *, shared: bool = False) -> None:
+        """A writing transaction already excludes all others."""
+
+    @contextmanager
+    def hold(self, name: str, *, wait: bool) -> Iterator[bool]:
+        import filelock
+
+        lock = filelock.FileLock(f"{self.engine.url.database}.{name}.lock")
+        try:
+            lock.acquire(blocking=wait)
+        except filelock.Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+    def copy(self, connection: Connection, table: Table, rows: Rows, clause: str = "") -> None:
+        marks = ",".join("?" * len(table.columns))
+        driver_of(connection).executemany(
+            f"INSERT INTO {table.name} VALUES ({marks}) {clause}", rows
+        )
+
+    def overwrite(self, connection: Connection, table: Table, rows: Rows) -> None:
+        key, *others = [f"{column.name} = ?{n}" for n, column in enumerate(table.columns, 1)]
+        statement = f"UPDATE {table.name} SET {','.join(others)} WHERE {key}"
+        driver_of(connection).executemany(statement, rows)
+
+    def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
+        self.upsert_ratings(connection, ratings, None)
+
+    def upsert_ratings(
+        self, connection: Connection, ratings: Ratings, arrival: datetime | None
+    ) -> int:
+        columns = (ratings.users, ratings.items, ratings.values, ratings.times)
+        cursor = driver_of(connection).executemany(  # SQLite stores NaN as null
+            f"INSERT INTO ratings VALUES (?, ?, ?, nullif(?, {NO_TIME}))"
+            + upsert_clause(arrival, to_microseconds, NO_TIME, 1),
+            zip(*(column.tolist() for column in columns), strict=True),
+        )
+        return int(cursor.rowcount)
+
+    def read_ratings(self, connection: Connection, users: Sequence[int], dated: bool) -> Ratings:
+        times = f"coalesce(rated_at, {NO_TIME})" if dated else NO_TIME
+        cursor = driver_of(connection).execute(
+            f"SELECT user_key, item_key, rating, {times} FROM ratings "
+            f"WHERE {among(users)} ORDER BY user_key, item_key"
+        )
+        rows = np.fromiter(cursor, "i4, i4, f8, i8")
+        return Ratings(*(rows[name].copy() for name in ("f0", "f1", "f2", "f3")))
+
+    def read_blobs(self, connection: Connection, query: sql.Select[*tuple[Any, ...]]) -> Rows:
+        return connection.execute(query)
+
+    def read_histories(self, connection: Connection, user_ids: Sequence[str]) -> dict[str, History]:
+        return _histories(driver_of(connection), user_ids)
+
+    async def await_histories(self, user_ids: Sequence[str]) -> dict[str, History]:
+        # Not in a thread: a read of a local WAL database never waits, and a thread costs more.
+        with closing(self.engine.raw_connection()) as pooled:
+            return _histories(pooled.driver_connection, user_ids)
+
+    async def append(self, table: Table, rows: Rows) -> None:
+        def write() -> None:
+            with self.engine.begin() as connection:
+                self.begin(connection, write=True)
+                self.copy(connection, table, rows, "ON CONFLICT DO NOTHING")
+
+        await asyncio.get_running_loop().run_in_executor(self._appender, write)
+
+    async def close_direct(self) -> None:
+        """Everything goes through the engine's connections."""
+
+
+def _histories(driver: Any, user_ids: Sequence[str]) -> dict[str, History]:
+    query = """SELECT item_key, rating FROM ratings
+        WHERE user_key = (SELECT key FROM users WHERE user_id = ?) ORDER BY item_key"""
+    found = {id_: np.fromiter(driver.execute(query, [id_]), "i4, f8") for id_ in user_ids}
+    return {id_: History(rows["f0"].copy(), rows["f1"].copy()) for id_, rows in found.items()}
