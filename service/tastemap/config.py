@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tastemap.errors import InputError
@@ -26,19 +26,14 @@ class Config(BaseSettings):
     dask_scheduler: str | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    @field_validator("cors_origins", mode="before")
+    @field_validator("cors_origins", "public_attributes", mode="before")
     @classmethod
-    def _split_origins(cls, origins: object) -> object:
-        if isinstance(origins, str):
-            return [origin.rstrip("/") for origin in origins.replace(",", " ").split()]
-        return origins
-
-    @field_validator("public_attributes", mode="before")
-    @classmethod
-    def _split_names(cls, names: object) -> object:
-        if isinstance(names, str):
-            return [name.strip() for name in names.split(",") if name.strip()]
-        return names
+    def _split(cls, text: object, field: ValidationInfo) -> object:
+        if not isinstance(text, str):
+            return text
+        if field.field_name == "cors_origins":
+            return [origin.rstrip("/") for origin in text.replace(",", " ").split()]
+        return [name.strip() for name in text.split(",") if name.strip()]
 
     @field_validator("log_level", mode="before")
     @classmethod

@@ -1,10 +1,10 @@
 """Items and ratings, as every layer holds them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,23 +114,19 @@ def winning_rows(pairs: Ints, values: Floats, times: Ints, arrivals: Ints) -> Ma
     return np.asarray(wins)
 
 
-class RatingSource(Protocol):
+@dataclass(frozen=True)
+class RatingSource:
     """Checked ratings on their way in. `users` and `items` of a batch index the two id lists.
 
     The lists are distinct and sorted by code point, and the rows are sorted by user, then item,
     so that every writer takes its locks in the same order.
     """
 
-    @property
-    def user_ids(self) -> Sequence[str]: ...
+    user_ids: Sequence[str]
+    item_ids: Sequence[str]
+    rows: int
+    batches: Callable[[], Iterable[Ratings]]  # may be called more than once
+    local_times: bool = False  # times came with no zone, and so may be hours too late
 
-    @property
-    def item_ids(self) -> Sequence[str]: ...
-
-    @property
-    def local_times(self) -> bool:
-        """Whether times came with no zone, and so may be hours later than what they stand for."""
-
-    def __len__(self) -> int: ...
-
-    def batches(self) -> Iterator[Ratings]: ...
+    def __len__(self) -> int:
+        return self.rows

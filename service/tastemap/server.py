@@ -2,7 +2,6 @@
 
 import ctypes
 import logging
-import multiprocessing
 import os
 import platform
 import signal
@@ -75,14 +74,14 @@ def worker_app() -> ASGIApp:
     config = load_config()
     configure_logging(config.log_level)
     _return_freed_memory()
-    # If one of several workers gave up, uvicorn would stop the others, which serve from memory.
-    app = application(config, patient=multiprocessing.parent_process() is not None)
+    app = application(config, patient=True)
     threadpool_limits(1)  # a request's sums are too small to share out, and workers would compete
     sys.setswitchinterval(SWITCH_SECONDS)
     return app
 
 
 def _until_available(start: Callable[[], None]) -> None:
+    """If a new worker gave up, uvicorn would stop the others, which can serve from memory."""
     # uvicorn's own handlers would only take note of a signal, and this loop would not end.
     handlers = {n: signal.signal(n, signal.SIG_DFL) for n in (signal.SIGINT, signal.SIGTERM)}
     while True:

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import func, select
 
 from tastemap.engine import ratings_cache
-from tastemap.engine.posted import PostedRatings
+from tastemap.engine.posted import posted_ratings
 from tastemap.store import rating_changes, schema
 from tastemap.store.rating_writes import remove_rating, write_ratings
 from tastemap.store.ratings import read_ratings, user_ratings
@@ -22,7 +22,7 @@ def post(database, chance, count):
         }
         for _ in range(count)
     ]
-    write_ratings(database, PostedRatings(rows, datetime.now(UTC)))
+    write_ratings(database, posted_ratings(rows, datetime.now(UTC)))
 
 
 def change_something(database, chance):

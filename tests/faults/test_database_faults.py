@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import psutil
 
-from tastemap.engine.posted import PostedRatings
+from tastemap.engine.posted import posted_ratings
 from tastemap.errors import UnavailableError
 from tastemap.store.database import Database
 from tastemap.store.rating_writes import write_ratings
@@ -141,5 +141,7 @@ def test_a_write_gives_up_on_a_lock_that_is_held_too_long(database):
     impatient = Database(database.engine.url.render_as_string(), patience_seconds=0.1)
     with closing(impatient), ThreadPoolExecutor() as threads, database.write() as connection:
         advance(connection, "ratings")
-        waiting = threads.submit(write_ratings, impatient, PostedRatings(RATING, datetime.now(UTC)))
+        waiting = threads.submit(
+            write_ratings, impatient, posted_ratings(RATING, datetime.now(UTC))
+        )
         assert isinstance(waiting.exception(timeout=20), UnavailableError)

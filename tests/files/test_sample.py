@@ -1,24 +1,25 @@
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from tastemap.files.sample import open_sample
+from tastemap.files.sample import load_sample
 from tastemap.inputs import ItemChange
-from tests.files.reading import changes_of, rows_of
+from tests.files.reading import rows_of
 
 NOW = datetime(2025, 6, 1, tzinfo=UTC)
 
 
 @pytest.fixture(scope="module")
 def sample():
-    with open_sample(now=NOW) as sample:
-        return sample
+    ratings, items = load_sample(now=NOW)
+    return SimpleNamespace(ratings=ratings, items=items)
 
 
 def test_the_films_are_valid_and_distinct(sample):
-    films = TypeAdapter(list[ItemChange]).validate_python(changes_of(sample.items))
+    films = TypeAdapter(list[ItemChange]).validate_python(sample.items)
     assert (films[0]["item_id"], films[0]["title"]) == ("1", "Toy Story (1995)")
     assert len({film["title"] for film in films}) == len(sample.items) >= 300
 
@@ -29,8 +30,7 @@ def test_the_ratings_are_seeded_sorted_stars_up_to_now(sample):
     assert {row[0] for row in rows} == {f"simulated-{n}" for n in range(1, 2001)}
     assert {row[2] for row in rows} == {1, 2, 3, 4, 5}
     assert max(row[3] for row in rows)[:10] in ("2025-05-31", "2025-06-01")
-    with open_sample(now=NOW) as again:
-        assert rows_of(again.ratings) == rows
+    assert rows_of(load_sample(now=NOW)[0]) == rows
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_the_ratings_are_seeded_sorted_stars_up_to_now(sample):
     ],
 )
 def test_films_share_viewers_with_their_kin(sample, film, neighbours):
-    by_id = {change["item_id"]: change["title"][:-7] for change in changes_of(sample.items)}
+    by_id = {change["item_id"]: change["title"][:-7] for change in sample.items}
     titles = [by_id[item_id] for item_id in sample.ratings.item_ids]
     (ratings,) = sample.ratings.batches()
     item_users = np.zeros((len(titles), len(sample.ratings.user_ids)))

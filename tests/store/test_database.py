@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import inspect, text
 
-from tastemap.engine.posted import PostedRatings
+from tastemap.engine.posted import posted_ratings
 from tastemap.errors import ConflictError, InputError, UnavailableError
 from tastemap.store import rows, schema
 from tastemap.store.database import MIGRATIONS, Database, open_database
@@ -48,7 +48,7 @@ def test_an_older_schema_is_refused_until_migrated_and_keeps_its_rows(database_u
             database.prepare()
         database.prepare(upgrade=True)
         counts = write_ratings(
-            database, PostedRatings([{"user_id": "ann", "item_id": "1"}], datetime.now(UTC))
+            database, posted_ratings([{"user_id": "ann", "item_id": "1"}], datetime.now(UTC))
         )
     assert (counts.changed, counts.new_users) == (1, 0)
 

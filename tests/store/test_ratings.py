@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from tastemap.engine.posted import PostedRatings
+from tastemap.engine.posted import posted_ratings
 from tastemap.records import to_microseconds
 from tastemap.store import ratings
 from tastemap.store.items import read_items
@@ -29,7 +29,7 @@ def test_any_run_of_batches_stores_what_the_plain_rule_says(database, seed):
     chance, expected = random.Random(seed), {}
     for _ in range(6):
         rows = [random_row(chance) for _ in range(chance.randrange(3000))]
-        write_ratings(database, PostedRatings(rows, NOW))
+        write_ratings(database, posted_ratings(rows, NOW))
         for row in rows:
             pair, new = (
                 (row["user_id"], row["item_id"]),
@@ -59,7 +59,7 @@ def test_any_run_of_batches_stores_what_the_plain_rule_says(database, seed):
 
 def test_a_batch_and_a_data_set_that_bring_the_same_new_user_and_item_both_land(database):
     def rating(value):
-        return PostedRatings([{"user_id": "u", "item_id": "i", "rating": value}], NOW)
+        return posted_ratings([{"user_id": "u", "item_id": "i", "rating": value}], NOW)
 
     def cut_in(stage, _):
         if stage == "Writing items":

@@ -2,14 +2,18 @@
 
 import json
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
+from pydantic import Field
 from starlette.exceptions import HTTPException
 
 from tastemap import limits
 from tastemap.api.access import has_api_key
+
+Row = TypeVar("Row")
+Batch = Annotated[list[Row], Field(max_length=limits.BATCH_ROWS, fail_fast=True)]
 
 
 class BoundedRoute(APIRoute):

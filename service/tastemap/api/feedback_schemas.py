@@ -1,13 +1,13 @@
-"""The shapes of answers about events, engagement, experiments and the reranker."""
+"""The shapes of responses about events, engagement, experiments and the reranker."""
 
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field, computed_field
+from pydantic import BaseModel, Field, computed_field, with_config
 
 from tastemap.api.schemas import example
 from tastemap.engagement.experiments import Metric, Variant
-from tastemap.ranking.lists import Method
+from tastemap.store import rows
 
 _RATES = {
     "impressions": 52_000,
@@ -114,12 +114,9 @@ class ExperimentReport(_Experiment):
     verdict: str
 
 
-class Defaults(BaseModel):
-    model_config = example(method="auto", diversity=0.3, rerank=True)
-
-    method: Method
-    diversity: float
-    rerank: bool
+@with_config(example(method="auto", diversity=0.3, rerank=True))
+class Defaults(rows.Defaults):
+    pass
 
 
 class RerankerStatus(BaseModel):

@@ -6,10 +6,7 @@ from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qs, quote, unquote_to_bytes
 
 from fastapi import Path, Request
-from pydantic import (
-    TypeAdapter,
-    ValidationError,
-)
+from pydantic import TypeAdapter, ValidationError
 from starlette.convertors import Convertor, register_url_convertor
 
 from tastemap import limits

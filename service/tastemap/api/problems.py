@@ -69,11 +69,9 @@ async def error_response(request: Request, error: Exception) -> Response:
             return problem(422, "The body is nested too deeply.")
         if error.status_code == 405:
             return problem(405, error.detail, {"allow": _allowed_methods(request)})
-        return (
-            too_large()
-            if error.status_code == 413
-            else problem(error.status_code, error.detail, error.headers)
-        )
+        if error.status_code == 413:
+            return too_large()
+        return problem(error.status_code, error.detail, error.headers)
     return problem(500, "Something went wrong on the server. Its log has the details.")
 
 

@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from tastemap.api.service import Service, service_of
 from tastemap.engine.describe import Document
 from tastemap.engine.recommender import Recommender
-from tastemap.engine.requests import ListRequest, ListResult, Plan
+from tastemap.engine.requests import ListPlan, ListRequest, ListResult
 from tastemap.errors import UnavailableError
 from tastemap.records import History
 
@@ -83,14 +83,14 @@ async def cached_list_response(request: Request, asked: ListRequest) -> Response
 
 
 def _made(
-    service: Service, plan: Plan, histories: Sequence[History]
+    service: Service, plan: ListPlan, histories: Sequence[History]
 ) -> tuple[ListResult, Document]:
     result = service.engine.make(plan, histories)
     return result, result.document()
 
 
 def _runner(
-    service: Service, plan: Plan, histories: Sequence[History]
+    service: Service, plan: ListPlan, histories: Sequence[History]
 ) -> Callable[[Callable[[], Any]], Awaitable[Any]]:
     """Where to make a list: at once if that is quick, or else in threads for its kind of work."""
     request, (recommender, query, _) = plan.request, plan.context

@@ -1,12 +1,12 @@
-"""The shapes of answers. Hot routes serialise by hand, and tests hold them to these."""
+"""The shapes of responses. Hot routes serialise by hand, and tests hold them to these."""
 
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, with_config
 
-from tastemap.models import RecipeName
 from tastemap.ranking.lists import Source
+from tastemap.store import rows
 
 TOY_STORY = {"item_id": "1", "title": "Toy Story (1995)"}
 FINDING_NEMO = {"item_id": "4", "title": "Finding Nemo (2003)"}
@@ -72,11 +72,9 @@ class ItemList(BaseModel):
     items: list[ListedItem]
 
 
-class StoredRating(ItemName):
-    model_config = example(**TOY_STORY, rating=4.5, rated_at="2026-05-01T20:15:00Z")
-
-    rating: float | None
-    rated_at: datetime | None
+@with_config(example(**TOY_STORY, rating=4.5, rated_at="2026-05-01T20:15:00Z"))
+class StoredRating(rows.StoredRating):
+    pass
 
 
 class RatingPage(BaseModel):
@@ -124,8 +122,8 @@ class Clusters(BaseModel):
     clusters: list[Cluster]
 
 
-class ModelSummary(BaseModel):
-    model_config = example(
+@with_config(
+    example(
         model_id=7,
         created_at="2026-05-01T20:00:04Z",
         active=True,
@@ -144,31 +142,17 @@ class ModelSummary(BaseModel):
         "and one above that for it.",
         settings={"recipe": "auto"},
     )
-
-    model_id: int
-    created_at: datetime
-    active: bool
-    pinned: bool
-    held_back: str | None
-    recipe: RecipeName
-    dimensions: int
-    clusters: int
-    probes: int
-    explained_variance: float
-    scores: dict[str, float]
-    users: int
-    items: int
-    ratings: int
-    scale: str | None = Field(description="How the values were read")
-    settings: dict[str, Any]
+)
+class ModelSummary(rows.ModelSummary):
+    """`scale` says in words how the values were read."""
 
 
 class Models(BaseModel):
     models: list[ModelSummary]
 
 
-class Training(BaseModel):
-    model_config = example(
+@with_config(
+    example(
         training_id=12,
         state="running",
         trigger="request",
@@ -182,17 +166,8 @@ class Training(BaseModel):
         scheduler_alive=True,
         message=None,
     )
-
-    training_id: int
-    state: Literal["queued", "running", "succeeded", "failed"]
-    trigger: str
-    stage: str | None
-    progress: float
-    model_id: int | None
-    error: str | None
-    queued_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
+)
+class Training(rows.TrainingSummary):
     scheduler_alive: bool
     message: str | None
 

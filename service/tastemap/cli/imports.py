@@ -76,9 +76,10 @@ def movielens(
 
 
 def _confirm(yes: bool, warning: str) -> None:
-    if not yes:
-        typer.echo(f"{warning} Go on? [y/N] ", nl=False, err=True)
-    if not yes and sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if yes:
+        return
+    typer.echo(f"{warning} Go on? [y/N] ", nl=False, err=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise InputError(f"{warning} Nothing was imported. Pass --yes if that is what you want.")
 
 

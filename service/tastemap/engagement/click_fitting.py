@@ -26,7 +26,7 @@ NEGATIVES = 150_000  # a sample of this many stands for the rest
 PENALTY = 20.0  # on squared weights, for both kinds
 BATCH_ROWS, STEPS, MOST_EPOCHS = 512, 4_000, 60
 FOLDS = 5
-PRIOR_CLICKS = 8  # an item's own record counts for half once this many were expected
+PRIOR_CLICKS = 8  # an item's own click rate gets half weight once this many were expected
 PLACEMENTS = 20  # the busiest get a level of their own
 POSITION_OCTAVES = (
     7  # propensity is fitted at positions 1, 2, 4 … 128, and joined by straight lines

@@ -58,7 +58,7 @@ def gain_of(new: Worth, current: Worth, lists: Sequence[LoggedList], propensity:
         np.bincount(viewers, [_dcg(logged, worth, propensity) for logged in rewarded])
         for worth in (current, new)
     )
-    # Left uncentred, the spread can only be too large: a handful of viewers never look sure.
+    # The variance is not centred, which overstates it, so a few viewers never look significant.
     gains, total = after - before, before.sum()
     return Gain(float(gains.sum() / total), float(np.linalg.norm(gains) / total))
 

@@ -12,7 +12,7 @@ from tastemap.models.arrays import NOT_STORED, UNPREFIXED, from_arrays
 from tastemap.records import Floats, Ints, Item
 
 TASTE_ITEMS = 3  # the model's first picks, whose vectors stand for the viewer's taste
-RANK_TRUST = 0.25  # logs say little of items that were never shown, so a low rank costs something
+RANK_TRUST = 0.25  # a penalty on low ranks, as the logs say little about items seldom shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Reranker:
     """The first layer is multiplied out per item key, so a request only adds up rows.
 
     It keeps its own copy of what it needs from the model, and so outlives refits. The last row of
-    each table answers for newer keys.
+    each table is for newer keys.
     """
 
     columns: ItemColumns = field(metadata=UNPREFIXED)

@@ -8,7 +8,7 @@ from tastemap.engine.describe import Document, describe_item
 from tastemap.engine.model_cache import ModelCache
 from tastemap.engine.pipeline import Context
 from tastemap.engine.posted import visitor_history
-from tastemap.engine.requests import ListRequest, ListResult, Plan
+from tastemap.engine.requests import ListPlan, ListRequest, ListResult
 from tastemap.engine.search import search_items
 from tastemap.engine.user_knn import UserKnn
 from tastemap.errors import ForbiddenError, InputError, needs_api_key
@@ -28,7 +28,7 @@ class Engine:
         self.cache.refresh()
         return self.make(self.plan(request), read_histories(self.database, request.people))
 
-    def plan(self, request: ListRequest) -> Plan:
+    def plan(self, request: ListRequest) -> ListPlan:
         """Quick, and from memory alone. Refuses what may not be asked."""
         if request.public:
             self._check_public(request)
@@ -36,7 +36,7 @@ class Engine:
             raise InputError("`method=neighbours` is for one person, not a group.")
         return self.cache.policy.plan(request, self.cache.recommender)
 
-    def make(self, plan: Plan, histories: Sequence[History]) -> ListResult:
+    def make(self, plan: ListPlan, histories: Sequence[History]) -> ListResult:
         """`histories` are those of the request's `people`."""
         plan, histories = self._completed(plan, histories)
         candidates = self._candidates(plan.request, plan.context, histories)
@@ -64,7 +64,7 @@ class Engine:
         return next(pipeline.personal(context, [history]))
 
     def search(
-        self, plan: Plan, histories: Sequence[History], text: str, *, hidden: bool = False
+        self, plan: ListPlan, histories: Sequence[History], text: str, *, hidden: bool = False
     ) -> Document:
         if hidden and plan.request.public:
             raise needs_api_key("Listing hidden items")
@@ -88,8 +88,8 @@ class Engine:
         }
 
     def _completed(
-        self, plan: Plan, histories: Sequence[History]
-    ) -> tuple[Plan, Sequence[History]]:
+        self, plan: ListPlan, histories: Sequence[History]
+    ) -> tuple[ListPlan, Sequence[History]]:
         """Counts popularity if there is no model, and leaves out what `query.user_id` has seen."""
         recommender, query, reranker = plan.context
         uncounted = not (recommender.serving or recommender.live_popularity)

@@ -15,7 +15,6 @@ from pydantic import (
 )
 
 from tastemap import limits
-from tastemap.engine.user_knn import Metric
 from tastemap.errors import InputError
 from tastemap.inputs import DeclaredScale, Id, Label, Year, describe_faults
 from tastemap.models import RecipeName
@@ -121,16 +120,14 @@ class PersonalOptions(ListOptions):
     """Left out, `method`, `rerank` and `diversity` follow the viewer's variant or the defaults."""
 
     method: Method | None = None
-    rerank: bool | None = Field(
-        None, description="Let what clicks have taught reorder a tracked list"
-    )
+    rerank: bool | None = Field(None, description="Reorder a tracked list by clicks")
     explain: bool = Field(False, description="Add the ratings that count most for each item")
     diversity: float | None = Field(None, ge=0, le=1, description="Spread the list over clusters")
     seen: Seen = Field("exclude", description="What to do with items already rated")
 
 
 class SimilarUserOptions(PageOptions):
-    metric: Metric = "taste"
+    metric: Literal["taste", "pearson", "euclidean"] = "taste"
 
 
 class PredictionOptions(Options):

@@ -57,8 +57,8 @@ def group(context: Context, histories: Sequence[History]) -> Ranked:
     if not members:
         return popular(context, seen)
     bases = [member.bases[0] for member in members]
-    tastes = [(member.scores, member.bases[0][1]) for member in members]
-    scores = group_scores(context.recommender.require_model(), tastes)
+    scored = [(member.scores, member.bases[0][1]) for member in members]
+    scores = group_scores(context.recommender.require_model(), scored)
     return Ranked(members[0].keys, scores, "model", seen, bases)
 
 

@@ -10,7 +10,7 @@ from tastemap.engagement.experiments import Assignment, Experiment, Variant
 from tastemap.engagement.reranker import Reranker
 from tastemap.engine.pipeline import Context
 from tastemap.engine.recommender import Recommender
-from tastemap.engine.requests import ListRequest, Plan
+from tastemap.engine.requests import ListPlan, ListRequest
 from tastemap.ranking.lists import ListQuery
 from tastemap.records import Item
 from tastemap.store.experiments import DEFAULTS, list_experiments, read_defaults
@@ -29,7 +29,7 @@ class Policy:
     reranker_id: int | None = None
     reranker: Reranker | None = None
 
-    def plan(self, request: ListRequest, active: Recommender) -> Plan:
+    def plan(self, request: ListRequest, active: Recommender) -> ListPlan:
         """A setting is the request's own, or else its viewer's variant's, or else the default."""
         query, assignment = request.query, self._assigned(request)
         variant = assignment.variant
@@ -43,7 +43,7 @@ class Policy:
         reranks = query.placement and query.rerank and query.method == "auto"
         view = recommender.public if request.public else recommender
         context = Context(view, query, self.reranker if reranks else None)
-        return Plan(request, context, assignment)
+        return ListPlan(request, context, assignment)
 
     def _assigned(self, request: ListRequest) -> Assignment:
         if not (query := request.query).placement:

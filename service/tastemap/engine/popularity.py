@@ -27,7 +27,7 @@ def live_scale(database: Database, connection: Connection) -> Scale:
 
 
 class LivePopularity:
-    """Over the last `days`, or all time. Counted again on a change, but never so often it hurts."""
+    """Over the last `days`, or all time. Counted after each change, or less often if slow."""
 
     def __init__(self, database: Database, days: int | None = None) -> None:
         self.database, self.days = database, days

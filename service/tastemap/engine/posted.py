@@ -1,7 +1,7 @@
 """Ratings posted over HTTP, in the shape that the store takes from files too."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, NotRequired
 
@@ -14,7 +14,7 @@ from tastemap.engine.recommender import Recommender
 from tastemap.errors import InputError
 from tastemap.files.times import TimeStyle, to_time
 from tastemap.inputs import Id, RatingValue
-from tastemap.records import History, Ratings, from_microseconds, to_microseconds
+from tastemap.records import History, Ratings, RatingSource, from_microseconds, to_microseconds
 
 EARLIEST = to_microseconds(datetime.fromisoformat("1900-01-01"))
 LEAST_EPOCH = 10**14  # microseconds, in 1973: nearer to 0, a number is a year, a day or a counter
@@ -48,30 +48,17 @@ class PostedRating(VisitorRating):
     rated_at: NotRequired[Annotated[datetime, BeforeValidator(_digits_as_in_files)] | None]
 
 
-class PostedRatings:
-    """A `RatingSource`."""
-
-    local_times = False  # what is posted is never older than an erasure
-
-    def __init__(self, rows: Sequence[PostedRating], now: datetime) -> None:
-        self.user_ids, users = _numbered([row["user_id"] for row in rows])
-        self.item_ids, items = _numbered([row["item_id"] for row in rows])
-        values = np.array([row.get("rating") for row in rows], np.float64)
-        arrival = to_microseconds(now)
-        times = [to_microseconds(at) if (at := row.get("rated_at")) else arrival for row in rows]
-        ratings = Ratings(users, items, values, np.array(times, np.int64))
-        latest = to_microseconds(now + limits.CLOCK_SKEW)
-        for row in np.flatnonzero((ratings.times > latest) | (ratings.times < EARLIEST))[:1]:
-            when = "in the future" if times[row] > latest else "before 1900"
-            raise InputError(f"body[{row}].rated_at: {rows[row]['rated_at']} is {when}.")
-        self._received, self._ratings = len(rows), ratings.without_repeats()
-
-    def __len__(self) -> int:
-        return self._received
-
-    def batches(self) -> Iterator[Ratings]:
-        if self._received:
-            yield self._ratings
+def posted_ratings(rows: Sequence[PostedRating], now: datetime) -> RatingSource:
+    user_ids, users = _numbered([row["user_id"] for row in rows])
+    item_ids, items = _numbered([row["item_id"] for row in rows])
+    values = np.array([row.get("rating") for row in rows], np.float64)
+    arrival, latest = to_microseconds(now), to_microseconds(now + limits.CLOCK_SKEW)
+    times = [to_microseconds(at) if (at := row.get("rated_at")) else arrival for row in rows]
+    ratings = Ratings(users, items, values, np.array(times, np.int64))
+    for row in np.flatnonzero((ratings.times > latest) | (ratings.times < EARLIEST))[:1]:
+        when = "in the future" if times[row] > latest else "before 1900"
+        raise InputError(f"body[{row}].rated_at: {rows[row]['rated_at']} is {when}.")
+    return RatingSource(user_ids, item_ids, len(rows), lambda: [ratings.without_repeats()])
 
 
 def _numbered(ids: list[str]) -> tuple[list[str], np.ndarray]:

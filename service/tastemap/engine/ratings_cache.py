@@ -13,7 +13,7 @@ from tastemap.store.ratings import rating_blocks, ratings_of_users
 from tastemap.store.state import read_versions
 
 MOST_BYTES = 160 * 2**20  # about 50 million ratings; more are streamed on each request
-SCRAP_USERS, SCRAP_RATINGS = 200, 20_000
+SMALL_BLOCK_USERS, SMALL_BLOCK_RATINGS = 200, 20_000
 
 
 class RatingsCache:
@@ -45,13 +45,13 @@ class RatingsCache:
         self._version = version if size <= MOST_BYTES else None
 
     def _read_again(self, connection: Connection, stale: Ints) -> None:
-        # Small blocks are read along, or every write would leave one more behind.
-        scraps = [
+        # Small blocks are read again too and merged, or each write would add one for good.
+        small = [
             block.users
             for block in self._blocks
-            if len(block.users) < SCRAP_USERS and len(block.items) < SCRAP_RATINGS
+            if len(block.users) < SMALL_BLOCK_USERS and len(block.items) < SMALL_BLOCK_RATINGS
         ]
-        stale = np.unique(np.concatenate([stale, *scraps]))
+        stale = np.unique(np.concatenate([stale, *small]))
         fresh = [*map(PackedRatings.of, ratings_of_users(self.database, connection, stale))]
         for number, block in enumerate(self._blocks):  # in place, so that none is held twice
             self._blocks[number] = block.without(stale)

@@ -28,7 +28,7 @@ class ListRequest(NamedTuple):
         return len(self.user_ids) + bool(self.ratings) > 1
 
 
-class Plan(NamedTuple):
+class ListPlan(NamedTuple):
     """A request with all that it left open settled: the model, the settings, the experiment."""
 
     request: ListRequest
@@ -37,7 +37,7 @@ class Plan(NamedTuple):
 
 
 class ListResult(NamedTuple):
-    plan: Plan
+    plan: ListPlan
     ranked: Ranked
 
     def document(self) -> Document:

@@ -24,6 +24,6 @@ class UserEmbeddings:
 
     def cosines(self, taste: Floats) -> Floats:
         """Of each user's vector with a unit vector."""
-        # `@` would copy them all as floats; part by part, a busy worker's GIL is queued for often.
+        # One call: `@` would copy them as floats, and a loop would keep waiting for the GIL.
         cosines: Floats = np.einsum("ij,j->i", self._vectors, taste / UNIT)
         return cosines.clip(-1, 1)

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from sqlalchemy import Connection
 
+from tastemap.engine.options import SimilarUserOptions
 from tastemap.engine.popularity import live_scale
 from tastemap.engine.ratings_cache import RatingsCache
 from tastemap.engine.recommender import Recommender
@@ -15,12 +16,9 @@ from tastemap.engine.user_embeddings import UserEmbeddings
 from tastemap.models.model import Model
 from tastemap.models.packed import PackedRatings
 from tastemap.models.user_knn import neighbour_scores, user_similarities
-from tastemap.ranking.lists import ListQuery
 from tastemap.records import NO_HISTORY, Floats, History, Ints
 from tastemap.store.database import Database
 from tastemap.store.users import user_ids, user_key
-
-Metric = Literal["taste", "pearson", "euclidean"]
 
 
 class UserKnn:
@@ -31,22 +29,24 @@ class UserKnn:
         self._ratings = RatingsCache(database)
 
     def similar_users(
-        self, recommender: Recommender, user_id: str, own: History, metric: Metric, query: ListQuery
+        self, recommender: Recommender, user_id: str, own: History, options: SimilarUserOptions
     ) -> list[dict[str, Any]]:
         """Ids are looked up last, so an erased user is gone at once, on every worker."""
         with self.database.snapshot() as connection:
             if not len(own.items):
                 found = []
-            elif metric == "taste":
+            elif options.metric == "taste":
                 found = self._taste_similarities(connection, recommender, own)
             else:
                 own, blocks = self._comparable(connection, recommender, own)
-                found = [(each.users, user_similarities(own, each, metric)) for each in blocks]
+                found = [
+                    (each.users, user_similarities(own, each, options.metric)) for each in blocks
+                ]
             keys, scores = map(np.concatenate, zip(NO_HISTORY, *found, strict=True))
             others = keys != user_key(self.database, connection, user_id)
-            end = query.offset + query.limit
+            end = options.offset + options.limit
             named = _best_named(connection, keys[others], scores[others].round(12), end)
-        return [{"user_id": id_, "score": score} for id_, score in named[query.offset : end]]
+        return [{"user_id": id_, "score": score} for id_, score in named[options.offset : end]]
 
     def mean_ratings(self, recommender: Recommender, user_id: str | None, own: History) -> Floats:
         with self.database.snapshot() as connection:

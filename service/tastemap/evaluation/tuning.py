@@ -3,10 +3,10 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -41,8 +41,7 @@ SIZE_FACTORS = (1, 0.5, 2, 0.25)  # of the default size, the likeliest first
 FITS_AT_ONCE = 2
 
 
-@dataclass(frozen=True)
-class ValidationSet:
+class ValidationSet(NamedTuple):
     """What every trial is scored on, taken from users that none was fitted on."""
 
     catalogue: Catalogue
@@ -70,10 +69,8 @@ def sweep(
     planned, seconds_per_fit = len(waiting) + 1, time.monotonic() - round_started
     while waiting:
         left = deadline - time.monotonic()
-        progress(
-            "Trying sizes",
-            max(1 - left / max(deadline - started, 1e-9), 1 - len(waiting) / planned),
-        )
+        spent = 1 - left / max(deadline - started, 1e-9)
+        progress("Trying sizes", max(spent, 1 - len(waiting) / planned))
         count = min(FITS_AT_ONCE, len(waiting), int(left / seconds_per_fit))
         if count < 1:
             break
@@ -121,23 +118,17 @@ def _other_sizes(default: Model, settings: Settings) -> list[Settings]:
 def _trials(model: Model, validation: ValidationSet) -> Iterator[Trial]:
     """One per number of probes, all measured through the serving code."""
     recommender = Recommender(validation.catalogue, ServingModel(model)).warmed()
-    clusters = len(model.centroids)
+    clusters, personal = len(model.centroids), pipeline.Context(recommender, QUERY)
+    ids = [validation.catalogue.items[key].item_id for key in validation.items]
 
     def neighbours(probes: int) -> tuple[dict[int, Ints], float]:
-        context, items = (
-            pipeline.Context(recommender, ListQuery(probes=probes)),
-            validation.catalogue.items,
-        )
-        ids = [items[key].item_id for key in validation.items]
+        context = pipeline.Context(recommender, ListQuery(probes=probes))
         lists, ms = _timed(lambda id_: pipeline.rank(context, pipeline.similar(context, id_)), ids)
         return {key: ranked.keys for key, ranked in zip(validation.items, lists, strict=True)}, ms
 
-    ndcg, context = (
-        evaluate(recommender, validation.holdouts).ndcgs.mean(),
-        pipeline.Context(recommender, QUERY),
-    )
+    ndcg = evaluate(recommender, validation.holdouts).ndcgs.mean()
     _, recommend_ms = _timed(
-        lambda each: pipeline.rank(context, next(pipeline.personal(context, [each.history]))),
+        lambda each: pipeline.rank(personal, next(pipeline.personal(personal, [each.history]))),
         validation.holdouts,
     )
     exact, _ = neighbours(clusters)

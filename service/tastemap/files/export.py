@@ -159,7 +159,8 @@ def _csv_cell(column: str, kind: Kind) -> str:
     guarded = f"""CASE WHEN regexp_matches({column}, {literal("^" + FORMULA)})
         AND NOT regexp_full_match({column}, '-\\d+(\\.\\d+)?') THEN '''' || {column}
         ELSE {column} END"""
-    # Semicolons and tabs are quoted too: some spreadsheets would start a new cell there.
+    # Semicolons and tabs are quoted too, as some spreadsheets would start a new cell, and so a
+    # formula, there. DuckDB's writer leaves them bare, and Arrow's would quote every id.
     return f"""CASE WHEN regexp_full_match({column}, '[\\w .]*') THEN {column}
         WHEN regexp_matches({column}, '[",;\\t\\r\\n]')
         THEN '"' || replace({guarded}, '"', '""') || '"' ELSE {guarded} END"""

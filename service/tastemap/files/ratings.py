@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,33 +17,24 @@ from tastemap.files.formats import open_table
 from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
 from tastemap.files.rating_rows import CheckedRows, check_rows
 from tastemap.files.workspace import Workspace, blaming, open_workspace
-from tastemap.records import NO_TIME, Ratings, winning_rows
+from tastemap.records import NO_TIME, Ratings, RatingSource, winning_rows
 
 BATCH_ROWS = 250_000
 
 Block = list[NDArray[Any]]  # pairs (user and item in one number), values, times, positions
 
 
-@dataclass(frozen=True)
-class RatingFiles:
-    """A `RatingSource`. Its rows wait on disk, and `batches` may be called more than once."""
-
-    user_ids: Sequence[str]
-    item_ids: Sequence[str]
+@dataclass(frozen=True, kw_only=True)
+class RatingFiles(RatingSource):
     readings: list[Reading]
-    spool: Path
-    sizes: Sequence[int]
-    local_times: bool
 
-    def __len__(self) -> int:
-        return sum(self.sizes)
 
-    def batches(self) -> Iterator[Ratings]:
-        with self.spool.open("rb") as file:
-            for size in self.sizes:
-                pairs, values, times = np.fromfile(file, np.int64, 3 * size).reshape(3, size)
-                users, items = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
-                yield Ratings(users, items, values.view(np.float64), times)
+def _spooled(spool: Path, sizes: Sequence[int]) -> Iterator[Ratings]:
+    with spool.open("rb") as file:
+        for size in sizes:
+            pairs, values, times = np.fromfile(file, np.int64, 3 * size).reshape(3, size)
+            users, items = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
+            yield Ratings(users, items, values.view(np.float64), times)
 
 
 @contextmanager
@@ -96,7 +88,14 @@ def gather_ratings(
                 file.writelines([pairs.data, values.data, times.data])
                 sizes.append(len(pairs))
     readings, local_times = [file.reading for file in checked], any(f.local_times for f in checked)
-    return RatingFiles(user_ids, item_ids, readings, spool, sizes, local_times)
+    return RatingFiles(
+        user_ids,
+        item_ids,
+        sum(sizes),
+        partial(_spooled, spool, sizes),
+        local_times,
+        readings=readings,
+    )
 
 
 def _check(

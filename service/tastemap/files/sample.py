@@ -5,58 +5,23 @@ first) are model-labelled. They only steer the simulation, and are not imported.
 """
 
 import csv
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.resources import files
 
 import numpy as np
 
-from tastemap.files.options import PREVIEW_ROWS, Reading
 from tastemap.inputs import ItemChange
-from tastemap.records import Floats, Ratings, to_microseconds
+from tastemap.records import Floats, Ratings, RatingSource, to_microseconds
 
 VIEWERS = 2_000
 USUAL_RATINGS = 36  # the median viewer's
 HISTORY_MICROSECONDS = 365 * 86_400 * 10**6
 
 
-@dataclass(frozen=True)
-class SampleRatings:
-    user_ids: Sequence[str]
-    item_ids: Sequence[str]
-    readings: list[Reading]
-    rows: Ratings
-    local_times: bool = False
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def batches(self) -> Iterator[Ratings]:
-        yield self.rows
-
-
-@dataclass(frozen=True)
-class SampleItems:
-    readings: list[Reading]
-    changes: list[ItemChange]
-
-    def __len__(self) -> int:
-        return len(self.changes)
-
-    def batches(self) -> Iterator[list[ItemChange]]:
-        yield self.changes
-
-
-@dataclass(frozen=True)
-class Sample:
-    ratings: SampleRatings
-    items: SampleItems
-
-
-@contextmanager
-def open_sample(seed: int = 0, now: datetime | None = None) -> Iterator[Sample]:
+def load_sample(
+    seed: int = 0, now: datetime | None = None
+) -> tuple[RatingSource, list[ItemChange]]:
     """The same ratings for the same seed, dated over the year up to `now`."""
     text = files("tastemap.files").joinpath("sample_films.csv").read_text(encoding="utf-8")
     films = {str(n): film for n, film in enumerate(csv.DictReader(text.splitlines()), 1)}
@@ -72,12 +37,7 @@ def open_sample(seed: int = 0, now: datetime | None = None) -> Iterator[Sample]:
     item_ids = sorted(films)
     user_ids = sorted(f"simulated-{n}" for n in range(1, VIEWERS + 1))
     rows = _simulate([films[item_id] for item_id in item_ids], seed, now or datetime.now(UTC))
-    preview = [dict(change) for change in changes[:PREVIEW_ROWS]]
-    ratings_read = Reading("simulated viewers", len(rows), 0, {"format": "simulated"}, [], [])
-    items_read = Reading("sample films", len(changes), 0, {"format": "built in"}, [], preview)
-    yield Sample(
-        SampleRatings(user_ids, item_ids, [ratings_read], rows), SampleItems([items_read], changes)
-    )
+    return RatingSource(user_ids, item_ids, len(rows), lambda: [rows]), changes
 
 
 def _simulate(films: Sequence[dict[str, str]], seed: int, now: datetime) -> Ratings:

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from tastemap.engine import pipeline
 from tastemap.engine.engine import Engine
-from tastemap.engine.requests import Plan
+from tastemap.engine.requests import ListPlan
 from tastemap.models.parallel import cores
 from tastemap.ranking.lists import Ranked
 from tastemap.records import Floats, Ints, Ratings
@@ -44,7 +44,7 @@ def as_rows(lists: Mapping[int, Ranked]) -> ListRows:
 
 
 def everyones_lists(
-    engine: Engine, plan: Plan, blocks: Iterable[Ratings], n_users: int
+    engine: Engine, plan: ListPlan, blocks: Iterable[Ratings], n_users: int
 ) -> Iterator[ListRows]:
     """In the order of the blocks. Processes, since a list is too many small steps for threads."""
     context = plan.context

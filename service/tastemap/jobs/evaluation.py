@@ -20,12 +20,7 @@ from tastemap.evaluation.tuning import sweep
 from tastemap.evaluation.tuning_report import Report, save_report
 from tastemap.files.options import NO_OPTIONS, ReadOptions
 from tastemap.files.ratings import read_ratings
-from tastemap.jobs.training_data import (
-    TrainingData,
-    load_training_data,
-    settings_for,
-    with_content,
-)
+from tastemap.jobs.training_data import TrainingData, load_training_data, settings_for, with_content
 from tastemap.models.fitting import fit_model
 from tastemap.models.settings import Settings
 from tastemap.progress import Progress, no_progress, part_of
@@ -91,14 +86,8 @@ def evaluate(
 
 def _summary(evaluation: Evaluation, users: int) -> dict[str, float | None]:
     recalls, ndcgs, coverage, rmse = evaluation
-    means = [float(scores.mean()) if len(scores) else None for scores in (recalls, ndcgs)]
-    return {
-        "recall": means[0],
-        "ndcg": means[1],
-        "coverage": coverage,
-        "rmse": rmse,
-        "users": users,
-    }
+    recall, ndcg = (float(scores.mean()) if len(scores) else None for scores in (recalls, ndcgs))
+    return {"recall": recall, "ndcg": ndcg, "coverage": coverage, "rmse": rmse, "users": users}
 
 
 def _fitted_on(

@@ -124,6 +124,7 @@ def export_predictions(
 
     def batches() -> Iterator[Columns]:
         recommender = _with_model(database)
+        model = recommender.require_model().model
         for users, items in read_pairs(pairs, options):
             keys, predicted = recommender.catalogue.keys(items), np.empty(len(users))
             rows_of: dict[str, list[int]] = {}
@@ -134,9 +135,7 @@ def export_predictions(
                     rows = rows_of[user_id]
                     predicted[rows], personal = recommender.predict(history, keys[rows])
                     counts.unknown_users += 0 if personal else len(rows)
-            counts.unknown_items += int(
-                (~recommender.require_model().model.has_ratings(keys)).sum()
-            )
+            counts.unknown_items += int((~model.has_ratings(keys)).sum())
             yield {"user_id": users, "item_id": items, "rating": predicted.round(6)}
 
     counts.rows = write_table(path, RATING_COLUMNS, batches())

@@ -9,7 +9,7 @@ from tastemap.files.items import read_items
 from tastemap.files.movielens import open_movielens
 from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
 from tastemap.files.ratings import read_ratings
-from tastemap.files.sample import open_sample
+from tastemap.files.sample import load_sample
 from tastemap.progress import Progress, no_progress
 from tastemap.store.database import Database
 from tastemap.store.items import ItemCounts, missing_items, write_items
@@ -57,5 +57,8 @@ def import_files(
 
 def import_data_set(database: Database, movielens: str | None, progress: Progress) -> Imported:
     """MovieLens by its name or path, or else the sample."""
-    with open_movielens(movielens, progress) if movielens else open_sample() as data:
+    if not movielens:
+        ratings, films = load_sample()
+        return Imported([], *write_data_set(database, ratings, lambda: [films], progress))
+    with open_movielens(movielens, progress) as data:
         return Imported([], *write_data_set(database, data.ratings, data.items.batches, progress))

@@ -1,4 +1,4 @@
-"""The training job: load, choose, fit, check, draw, publish."""
+"""The training job: load, search settings, fit, check, lay out the map, publish."""
 
 import logging
 import time
@@ -126,13 +126,8 @@ def _publish(
             models.hold_back(connection, model_id, reason)
         else:
             models.set_active(connection, model_id, pinned=False)
-        done = {
-            "state": "succeeded",
-            "stage": None,
-            "progress": 1,
-            "finished_at": datetime.now(UTC),
-        }
-        trainings.update_training(connection, training["training_id"], model_id=model_id, **done)
+        done = {"stage": None, "progress": 1, "model_id": model_id}
+        trainings.finish_training(connection, training["training_id"], "succeeded", **done)
         model = models.read_model(connection, model_id)
     log.info("model published", extra={"model_id": model_id, "held_back": reason})
     return model
@@ -146,7 +141,7 @@ def _why_held_back(training: TrainingRow, new: NewModel, active: ModelRow | None
     if training["trigger"] != "schedule":
         return None
     fault = why_broken(new["scores"], active["scores"])
-    if active["settings"]["scale"]["kind"] == "ratings":  # the RMSE of amounts is mostly luck
+    if active["settings"]["scale"]["kind"] == "ratings":  # on amounts, RMSE is too noisy to compare
         fault = fault or why_collapsed(new["scores"], active["scores"])
     return fault and f"It looks broken beside model {active['model_id']}. {fault}"
 
@@ -175,5 +170,4 @@ def _record_failure(database: Database, training: TrainingRow, error: BaseExcept
     else:
         reason = trainings.STOPPED
     with database.write() as connection:
-        failure = {"state": "failed", "error": reason, "finished_at": datetime.now(UTC)}
-        trainings.update_training(connection, training["training_id"], **failure)
+        trainings.finish_training(connection, training["training_id"], "failed", error=reason)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tastemap.records import Floats, Ints
 
-POPULARITY_WEIGHT = 0.025  # a tenth of what the lowest rating takes from a close neighbour
+POPULARITY_WEIGHT = 0.025  # a tenth of the penalty on a close neighbour of a hated item
 CLOSENESS_POWER = 8  # of the cosine: popular items are all somewhat alike
 MOST_DISLIKES = 32  # each costs a pass over every item's vector
 

@@ -15,11 +15,11 @@ from tastemap.records import Floats, Ints
 
 ISLANDS = 1_000  # smaller clusters join the nearest of these
 NEAR_ISLANDS = 6
-TSNE_STEPS = 150
+TSNE_STEPS = 350
 PACKING_STEPS = 40
-STRAIT = 0.2  # water around each island, as a share of the median radius
-SHORE = 1.0  # and this much more, for labels
-WIDTH = 1.35  # over height, as screens are
+STRAIT = 0.2  # the gap around each island, as a share of the median radius
+SHORE = 1.0  # added to that gap, to leave room for labels
+WIDTH = 1.35  # the map's width over its height
 LEAN = 0.5  # how much the pull of other islands counts beside an item's place within its own
 EVENNESS = 0.55  # 0 leaves items in clumps, 1 fills a disc evenly
 SPACED_ITEMS = 100  # on an island this small, dots are drawn large enough to collide
@@ -81,22 +81,15 @@ def lay_out(keys: Ints, cluster_ids: Ints, vectors: Floats, centroids: Floats) -
 
 
 def _tsne(distances: Floats) -> Floats:
-    """Points × 2 from squared distances: exact t-SNE, with affinities that fall off by rank."""
-    count = len(distances)
-    ranks = distances.argsort(axis=1, kind="stable").argsort(axis=1)
-    affinities = np.exp(-ranks / 2.5, dtype=np.float32) * (1 - np.eye(count, dtype=np.float32))
-    affinities = (affinities + affinities.T) / max(2 * affinities.sum(), 1e-9)
-    start = _principal_plane(affinities @ distances) + _nudges(np.arange(count)) / 100
-    points = (start / 10).astype(np.float32)
-    velocity = np.zeros_like(points)
-    for step in range(TSNE_STEPS):
-        kernel = 1 / (1 + _squared_distances(points, points))
-        exaggeration = 4 if step < TSNE_STEPS // 3 else 1
-        forces = (exaggeration * affinities - kernel / max(kernel.sum() - count, 1e-9)) * kernel
-        gradient = forces.sum(axis=1, keepdims=True) * points - forces @ points
-        velocity = 0.8 * velocity - count / exaggeration * gradient
-        points += velocity
-    return points
+    """Points × 2 from squared distances."""
+    from sklearn.manifold import TSNE  # a server never needs scikit-learn
+
+    start = (_principal_plane(distances) + _nudges(np.arange(len(distances)))) / 1e4
+    if len(distances) <= NEAR_ISLANDS:
+        return start
+    tsne = TSNE(perplexity=NEAR_ISLANDS, metric="precomputed", init=start, max_iter=TSNE_STEPS)
+    with threadpool_limits(1, "openmp"):  # or the result would vary between runs
+        return np.asarray(tsne.fit_transform(np.sqrt(distances)))
 
 
 def _packed(points: Floats, radii: Floats) -> Floats:
@@ -150,13 +143,13 @@ def _evened(spots: Floats) -> Floats:
 
 
 def _principal_plane(rows: Floats) -> Floats:
-    """Rows × 2: the two leading components, by subspace iteration on a sample, standardised."""
+    """Rows × 2: the two leading components, found on a sample, standardised."""
+    from sklearn.utils.extmath import randomized_svd
+
     centred = rows - rows.mean(axis=0)
-    sample = _thinned(centred)
-    axes = np.random.default_rng(0).normal(size=(rows.shape[1], 2)).astype(rows.dtype)
-    for _ in range(5):
-        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
-    return _standardised(np.pad(centred @ axes, ((0, 0), (0, 2 - axes.shape[1]))))
+    sample = _thinned(centred).astype(np.float64)
+    *_, axes = randomized_svd(sample, 2, n_oversamples=2, n_iter=2, random_state=0)
+    return _standardised(np.pad(centred @ axes.T, ((0, 0), (0, 2 - len(axes)))))
 
 
 def _thinned(rows: np.ndarray) -> np.ndarray:

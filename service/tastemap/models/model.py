@@ -102,7 +102,7 @@ class Model:
 
     @cached_property
     def _rated(self) -> Mask:
-        return np.append(self.counts > 0, False)  # the last entry answers for newer keys
+        return np.append(self.counts > 0, False)  # the last entry is for newer keys
 
     def is_finite(self) -> bool:
         return all(np.isfinite(array).all() for array in to_arrays(self).values())

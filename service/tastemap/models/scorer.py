@@ -25,7 +25,7 @@ TIE_BREAK = 1e-6  # the most that popularity adds to a score
 class Scorer:
     targets: Ints  # items × width: the items that each item speaks for or against
     weights: Floats  # items × width: how strongly; unused places hold 0
-    factors: Floats  # items × rank: a history's taste is their sum, weighted by preference
+    factors: Floats  # items × rank: a history's embedding is their sum, weighted by preference
     head: Ints  # keys, ascending
     head_factors: Floats  # rank × head
     shortlist_scales: Floats  # items: used in place of `head_factors` where there is no head
@@ -39,17 +39,17 @@ class Scorer:
         """
         step = HEAD_TERMS_AT_ONCE // max(len(self.head), LEAST_HEAD) + 1
         for some in (histories[start : start + step] for start in range(0, len(histories), step)):
-            tastes = np.array(
+            embeddings = np.array(
                 [weights @ self.factors.take(items, axis=0) for items, weights in some]
             )
-            head_terms = tastes @ self.head_factors
+            head_terms = embeddings @ self.head_factors
             for row, (items, preferences) in enumerate(some):
                 scores = self._weighted_sums(items, preferences)
                 if len(self.head):
                     np.add.at(scores, self.head, head_terms[row])
                 else:
                     keys = _shortlist(scores, len(items))
-                    low_rank = self.factors.take(keys, axis=0) @ tastes[row]
+                    low_rank = self.factors.take(keys, axis=0) @ embeddings[row]
                     scores[keys] += low_rank * self.shortlist_scales[keys]
                 yield scores
 

@@ -1,4 +1,7 @@
-"""The main directions of taste: a randomized SVD of the degree-scaled ratings."""
+"""The main directions of taste: a randomized SVD of the degree-scaled ratings.
+
+scikit-learn's multiplies on one core and orthonormalises slowly, which adds a third to a fit.
+"""
 
 from dataclasses import dataclass, replace
 from functools import reduce

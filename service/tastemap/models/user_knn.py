@@ -20,7 +20,7 @@ def user_similarities(own: History, others: PackedRatings, metric: Metric) -> Fl
     Euclidean is 1 / (1 + distance). Either is 0 with nothing in common, and Pearson is 0 with no
     variance.
     """
-    own_values = np.full(own.items.max(initial=0) + 2, np.nan)  # the last answers for higher keys
+    own_values = np.full(own.items.max(initial=0) + 2, np.nan)  # the last is for higher keys
     own_values[own.items] = own.values
     shared = np.flatnonzero(np.isfinite(own_values).take(others.items, mode="clip"))
     mine, theirs = own_values.take(others.items[shared]), others.levels.take(others.codes[shared])

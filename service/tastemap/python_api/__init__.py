@@ -21,7 +21,6 @@ from tastemap.progress import Progress, no_progress, progress_bar
 from tastemap.python_api.results import Result
 from tastemap.python_api.sources import Source, as_paths
 from tastemap.ranking.filters import spelled
-from tastemap.ranking.lists import ListQuery
 from tastemap.store.database import open_database
 from tastemap.store.items import ItemCounts
 from tastemap.store.rating_writes import RatingCounts
@@ -99,14 +98,11 @@ class Tastemap:
 
     def similar_users(self, user_id: Id, **options: Any) -> Result:
         asked, user_id = _options(checks.SimilarUserOptions, options), _text(user_id)
-        [history], page = (
+        recommender, [history] = (
+            self._engine.cache.refresh(),
             read_histories(self._database, [user_id]),
-            ListQuery(asked.limit, asked.offset),
         )
-        recommender = self._engine.cache.refresh()
-        return Result(
-            self._engine.user_knn.similar_users(recommender, user_id, history, asked.metric, page)
-        )
+        return Result(self._engine.user_knn.similar_users(recommender, user_id, history, asked))
 
     def predict(self, user_id: Id, item_ids: Id | Iterable[Id]) -> Result:
         """The rating that this user would give each item, in the order asked."""

@@ -14,7 +14,7 @@ from tastemap.records import Floats, Ints, Item, Mask
 
 CACHED_FILTERS, CACHED_FILTER_BYTES = 32, 100_000  # each
 
-_GAP = Item(0, "", deleted=True)  # stands where no item has the key
+_GAP = Item(0, "", deleted=True)  # fills the keys that no item has
 
 
 class Catalogue:

@@ -11,7 +11,7 @@ from tastemap.records import Floats, Ints
 GUESS_RATINGS = 0.5  # in an item's vector, the guess from its text counts for so many ratings
 GUESS_SUPPORT = 2  # and as a neighbour, an item placed by its text is trusted as if it had so many
 SCAN_ALL_ITEMS = 2_500  # so few are as quick to scan whole as by cluster, and the answer is exact
-UNSEARCHED_DISCOUNT = 2  # the whole range of a cosine: other clusters' items follow, never mix in
+UNSEARCHED_DISCOUNT = 2  # a cosine's whole range, so that unsearched clusters' items come last
 
 
 class ItemMap:
@@ -31,7 +31,7 @@ class ItemMap:
 
         on_map = np.flatnonzero(self.cluster_ids >= 0)
         self.keys = on_map[np.argsort(self.cluster_ids[on_map], kind="stable")]
-        self._rows = np.full(size + 1, -1)  # the spare last entry answers for any newer key
+        self._rows = np.full(size + 1, -1)  # the spare last entry is for keys newer than the model
         self._rows[self.keys] = np.arange(len(self.keys))
         self.vectors = model.vectors.take(self.keys, axis=0, mode="clip")
         if from_text:

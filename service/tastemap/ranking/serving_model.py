@@ -14,7 +14,7 @@ from tastemap.models.model import Model
 from tastemap.ranking.item_map import ItemMap
 from tastemap.records import Floats, History, Ints, Item
 
-# Anchors are proven items and a new one is not: at their full score, new items flood every list.
+# An unrated item gets this share of its nearest rated items' score. More would flood every list.
 BORROWED_SHARE = 0.4
 
 

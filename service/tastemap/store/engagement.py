@@ -32,7 +32,9 @@ LISTS_PER_ROLL_UP = 5_000  # in one transaction, for which events wait
 Totals = dict[tuple[Any, ...], np.ndarray]  # from the values of some columns to COUNTS
 
 _CONVERSIONS = func.sum(cast(clicks.c.converted, Integer))
-_IN_EXPERIMENT = lists.c.experiment_id > literal_column("0")  # as the partial index spells it
+_IN_EXPERIMENT = lists.c.experiment_id > literal_column(
+    "0"
+)  # a literal, to match the partial index
 
 
 class Scope(NamedTuple):
@@ -133,7 +135,7 @@ def summed_per_viewer(rows: Any) -> Select[Any]:
 def roll_up(database: Database, before: datetime) -> int:
     """Replace older lists and their clicks by totals. Counts the lists."""
     oldest = select(lists.c.list_id).where(shown_before(before)).order_by(lists.c.list_id)
-    with database.write() as connection:  # or the clicks might be scanned once per list
+    with database.write() as connection:  # without statistics, clicks are scanned once per list
         database.dialect.analyse(connection, lists, clicks)
     with database.read() as connection:
         named, done = _named_placements(connection), 0

@@ -42,11 +42,11 @@ def write_contents(
     )
     hold_off_erasure(database, connection, long=True)
     remaining = set(connection.scalars(select(users.c.key)))  # some were erased during the fit
-    tastes = zip(new.user_keys.tolist(), new.user_vectors.astype(USER_VECTOR), strict=True)
+    vectors = zip(new.user_keys.tolist(), new.user_vectors.astype(USER_VECTOR), strict=True)
     dialect.copy(
         connection,
         user_vectors,
-        ((model_id, key, vector.tobytes()) for key, vector in tastes if key in remaining),
+        ((model_id, key, vector.tobytes()) for key, vector in vectors if key in remaining),
     )
 
 
@@ -71,7 +71,7 @@ def read_arrays(database: Database, connection: Connection, model_id: int) -> di
 
 
 def _allocate(layouts: Mapping[str, tuple[np.dtype, list[int]]]) -> dict[str, np.ndarray]:
-    """In one piece, which the allocator hands back to the system after a swap; many it keeps."""
+    """As one allocation, since the allocator returns a large one to the system, but not many."""
     sizes = [dtype.itemsize * math.prod(shape) for dtype, shape in layouts.values()]
     starts = np.cumsum([0, *(size + -size % ALIGNMENT_BYTES for size in sizes)])
     memory = np.empty(starts[-1], np.uint8)

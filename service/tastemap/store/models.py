@@ -22,7 +22,7 @@ def insert_model(connection: Connection, summary: NewModel) -> int:
 
 
 def lock_models(connection: Connection) -> None:
-    """Call before deciding what is active. It also tells servers to look again."""
+    """Call before deciding which model is active. It also makes servers reload."""
     advance(connection, "models")
 
 

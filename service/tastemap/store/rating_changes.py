@@ -7,7 +7,7 @@ from tastemap.records import Ints
 from tastemap.store.schema import KEY, rating_changes
 from tastemap.store.state import advance
 
-LISTED_USERS = 2_000  # a write for more leaves no row, and so a gap
+LISTED_USERS = 2_000  # a write for more users is not listed, so workers read everyone again
 KEPT_WRITES = 100_000
 PRUNED_AT_ONCE = 1_000
 

@@ -85,7 +85,7 @@ def user_ratings(
 
 
 def rating_tallies(connection: Connection, since: datetime | None = None) -> tuple[History, Ints]:
-    """Each distinct pair of item and value (so items do repeat), and how many people gave it."""
+    """Each distinct pair of item and value, and how many people gave it. Items may repeat."""
     query = select(ratings.c.item_key, ratings.c.rating, func.count())
     if since:
         query = query.where(ratings.c.rated_at >= since)

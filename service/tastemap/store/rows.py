@@ -1,12 +1,14 @@
-"""The shapes of stored rows, as they leave the store. `schema` explains the columns."""
+"""The shapes of stored rows. `schema` explains the columns, and the API shows the public parts."""
 
 from datetime import datetime
-from typing import Any, Literal, TypedDict, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from sqlalchemy import Result
+from typing_extensions import TypedDict
+
+from tastemap.models import RecipeName
 
 Row = TypeVar("Row")
-TrainingState = Literal["queued", "running", "succeeded", "failed"]
 Trigger = Literal["request", "schedule", "first", "command"]
 FitOptions = dict[str, Any]  # what people fixed: recipe, dimensions, clusters, probes, scale
 
@@ -23,9 +25,9 @@ class StoredRating(TypedDict):
     rated_at: datetime | None
 
 
-class NewModel(TypedDict):
+class FitSummary(TypedDict):
     created_at: datetime
-    recipe: str
+    recipe: RecipeName
     dimensions: int
     clusters: int
     probes: int
@@ -35,28 +37,32 @@ class NewModel(TypedDict):
     items: int
     ratings: int
     scale: str | None
-    options: FitOptions
     settings: dict[str, Any]  # the fields of `models.settings.Settings`
+
+
+class ModelSummary(FitSummary):
+    model_id: int
+    active: bool
+    pinned: bool
+    held_back: str | None
+
+
+class NewModel(FitSummary):
+    options: FitOptions
     settings_ratings: int
     ratings_version: int
     catalogue_version: int
 
 
-class ModelRow(NewModel):
-    model_id: int
+class ModelRow(ModelSummary, NewModel):
     format: int
-    active: bool
-    pinned: bool
-    held_back: str | None
     retired_at: datetime | None
 
 
-class TrainingRow(TypedDict):
+class TrainingSummary(TypedDict):
     training_id: int
-    state: TrainingState
+    state: Literal["queued", "running", "succeeded", "failed"]
     trigger: Trigger
-    tick: datetime | None
-    options: FitOptions
     stage: str | None
     progress: float
     model_id: int | None
@@ -66,9 +72,14 @@ class TrainingRow(TypedDict):
     finished_at: datetime | None
 
 
+class TrainingRow(TrainingSummary):
+    tick: datetime | None
+    options: FitOptions
+
+
 class SchedulerStatus(TypedDict):
     scheduler_alive: bool
-    next_run_at: str | None
+    next_run_at: datetime | None
 
 
 class Defaults(TypedDict):

@@ -281,8 +281,5 @@ versions = Table(
 )
 
 notes = Table(
-    "notes",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("value", Json, nullable=False),
+    "notes", metadata, Column("name", Text, primary_key=True), Column("value", Json, nullable=False)
 )

@@ -1,6 +1,6 @@
 """The queue of fits. Whoever runs one holds the `fit` lock, which dies with its process."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection, delete, select, update
 
@@ -81,6 +81,10 @@ def update_training(connection: Connection, training_id: int, **values: object) 
         raise ConflictError("The fit lost its connection to the database and was called off.")
 
 
+def finish_training(connection: Connection, training_id: int, state: str, **more: object) -> None:
+    update_training(connection, training_id, state=state, finished_at=datetime.now(UTC), **more)
+
+
 def fail_abandoned(database: Database, now: datetime, error: str = KILLED) -> None:
     """A training that says it is running, while nobody holds the fit lock, was killed."""
     with database.read() as connection:
@@ -117,10 +121,9 @@ def read_training(connection: Connection, training_id: int) -> TrainingRow:
 def scheduler_status(connection: Connection, now: datetime) -> SchedulerStatus:
     """Whether any scheduler has been heard from lately, and when it will next look for changes."""
     heartbeat = read_note(connection, HEARTBEAT_NOTE)
-    alive = (
-        bool(heartbeat) and now - datetime.fromisoformat(heartbeat["seen_at"]) < SCHEDULER_SILENCE
-    )
-    return {"scheduler_alive": alive, "next_run_at": heartbeat["next_run_at"] if alive else None}
+    alive = heartbeat and now - datetime.fromisoformat(heartbeat["seen_at"]) < SCHEDULER_SILENCE
+    next_run_at = awaited_tick(connection) if alive else None
+    return {"scheduler_alive": bool(alive), "next_run_at": next_run_at}
 
 
 def awaited_tick(connection: Connection) -> datetime | None:

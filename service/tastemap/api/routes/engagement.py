@@ -38,7 +38,7 @@ def reranker(service: ServiceDep) -> Any:
     """Whether clicks have taught a better order for tracked personal lists."""
     with service.database.snapshot() as connection:
         status = reranker_status(connection)
-    service.refresh_models()  # whoever sees it switched on gets its lists
+    service.refresh_models()  # so that the caller's next list agrees with this status
     return status
 
 

@@ -2,11 +2,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Body, Request
-from pydantic import BaseModel, ConfigDict, FailFast, Field, Strict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, Strict, model_validator
 
 from tastemap import limits
 from tastemap.api.access import for_read_key, has_api_key
-from tastemap.api.bodies import BoundedRoute
+from tastemap.api.bodies import Batch, BoundedRoute
 from tastemap.api.feedback_schemas import EventsWritten
 from tastemap.api.service import WriterDep
 from tastemap.errors import needs_api_key
@@ -56,9 +56,7 @@ class PostedEvent(BaseModel):
 def add_events(
     request: Request,
     service: WriterDep,
-    rows: Annotated[
-        list[PostedEvent], FailFast(), Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])
-    ],
+    rows: Annotated[Batch[PostedEvent], Body(examples=[_EXAMPLE])],
 ) -> Any:
     """Report clicks and conversions on tracked lists, all or none. Retrying is safe."""
     if not has_api_key(request) and any(row.user_id for row in rows):

@@ -1,12 +1,10 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
-from pydantic import FailFast
 from starlette.concurrency import run_in_threadpool
 
-from tastemap import limits
 from tastemap.api.access import for_read_key, has_api_key
-from tastemap.api.bodies import BoundedRoute
+from tastemap.api.bodies import Batch, BoundedRoute
 from tastemap.api.parameters import ItemId, documented, options_of
 from tastemap.api.responses import cacheable, json_response
 from tastemap.api.schemas import TOY_STORY, ItemDetails, ItemPage, ItemsWritten
@@ -24,10 +22,7 @@ _EXAMPLE = [TOY_STORY | {"genres": ["Animation"], "year": 1995, "attributes": {"
 
 @router.post("", response_model=ItemsWritten)
 def upsert_items(
-    service: WriterDep,
-    changes: Annotated[
-        list[ItemChange], FailFast(), Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])
-    ],
+    service: WriterDep, changes: Annotated[Batch[ItemChange], Body(examples=[_EXAMPLE])]
 ) -> Any:
     """Add or change items, all or none. An omitted field stays; `null` clears it."""
     counts = items.write_items(service.database, lambda: [changes])

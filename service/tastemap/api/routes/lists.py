@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 
 from tastemap import limits
 from tastemap.api.access import for_read_key, has_api_key
-from tastemap.api.bodies import BoundedRoute
+from tastemap.api.bodies import Batch, BoundedRoute
 from tastemap.api.parameters import ItemId, UserId, documented, options_of
 from tastemap.api.responses import cached_list_response, list_response
 from tastemap.api.schemas import ItemList
@@ -32,7 +32,7 @@ class Audience(PersonalOptions):
 
     model_config = ConfigDict(json_schema_extra=_drop_defaults)
 
-    ratings: list[VisitorRating] = Field([], max_length=limits.BATCH_ROWS, fail_fast=True)
+    ratings: Batch[VisitorRating] = Field([])
     user_ids: list[Id] = Field([], max_length=limits.GROUP_USERS, fail_fast=True)
 
 

@@ -23,7 +23,7 @@ def active_model(service: ServiceDep) -> Any:
     """The model that answers requests."""
     with service.database.read() as connection:
         model = models.require_active_model(connection)
-    service.cache.refresh()  # so that whoever sees it named here also gets its lists
+    service.cache.refresh()  # so that the caller's next list is from this model
     return model
 
 

@@ -2,15 +2,15 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request
-from pydantic import FailFast, Field
+from pydantic import Field
 
 from tastemap import limits
-from tastemap.api.bodies import BoundedRoute
+from tastemap.api.bodies import Batch, BoundedRoute
 from tastemap.api.parameters import ItemId, UserId, documented, options_of
 from tastemap.api.schemas import RatingPage, RatingsWritten
 from tastemap.api.service import ServiceDep, WriterDep
 from tastemap.engine.options import PageOptions
-from tastemap.engine.posted import PostedRating, PostedRatings
+from tastemap.engine.posted import PostedRating, posted_ratings
 from tastemap.store.rating_writes import remove_rating, write_ratings
 from tastemap.store.ratings import user_ratings
 
@@ -25,13 +25,10 @@ class RatingPageOptions(PageOptions):
 
 @router.post("/ratings", response_model=RatingsWritten)
 def add_ratings(
-    service: WriterDep,
-    rows: Annotated[
-        list[PostedRating], FailFast(), Body(max_length=limits.BATCH_ROWS, examples=[_EXAMPLE])
-    ],
+    service: WriterDep, rows: Annotated[Batch[PostedRating], Body(examples=[_EXAMPLE])]
 ) -> Any:
     """Store ratings, all or none. They count from the user's next list on."""
-    counts = write_ratings(service.database, PostedRatings(rows, datetime.now(UTC)))
+    counts = write_ratings(service.database, posted_ratings(rows, datetime.now(UTC)))
     service.cache.own_rating_writes += 1
     if counts.new_items:
         service.refresh_items()

@@ -46,7 +46,7 @@ def read_training(service: ServiceDep, training_id: Number) -> Any:
     with service.database.read() as connection:
         training = trainings.read_training(connection, training_id)
     if training["state"] == "succeeded":
-        service.refresh_models()  # whoever sees success gets the new model's lists
+        service.refresh_models()  # so that the caller's next list is from the new model
     return _described(training, scheduler)
 
 

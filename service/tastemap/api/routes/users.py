@@ -9,7 +9,6 @@ from tastemap.api.parameters import UserId, documented, options_of
 from tastemap.api.schemas import Predictions, SimilarUsers
 from tastemap.api.service import ServiceDep, WriterDep
 from tastemap.engine.options import PredictionOptions, SimilarUserOptions
-from tastemap.ranking.lists import ListQuery
 from tastemap.store.users import erase_user
 
 router = APIRouter(prefix="/v1/users/{user_id:id}", tags=["users"])
@@ -18,15 +17,9 @@ router = APIRouter(prefix="/v1/users/{user_id:id}", tags=["users"])
 @router.get("/similar", response_model=SimilarUsers, openapi_extra=documented(SimilarUserOptions))
 async def similar_users(request: Request, service: ServiceDep, user_id: UserId) -> Any:
     """People like this one: by the model's `taste`, or by a textbook metric on live ratings."""
-    options = options_of(request, SimilarUserOptions)
-    find = partial(
-        service.engine.user_knn.similar_users,
-        service.cache.recommender,
-        user_id,
-        await service.history(user_id),
-        options.metric,
-        ListQuery(options.limit, options.offset),
-    )
+    options, history = options_of(request, SimilarUserOptions), await service.history(user_id)
+    knn = service.engine.user_knn
+    find = partial(knn.similar_users, service.cache.recommender, user_id, history, options)
     run = run_in_threadpool if options.metric == "taste" else service.scanning
     return {"users": await run(find)}
 

@@ -54,7 +54,7 @@ def ease_weights(item_users: Sparse, ridge: float) -> Floats:
 def _invert_in_place(matrix: Floats) -> None:
     """Invert a positive definite matrix by Schur complements.
 
-    As fast as scipy's Cholesky inverse, which holds the GIL and so cannot run blocks side by side.
+    scipy's inverse holds the GIL, so blocks could not run side by side: a third more for a fit.
     """
     if len(matrix) <= DIRECT_INVERSE_SIZE:
         matrix[:] = np.linalg.inv(matrix)

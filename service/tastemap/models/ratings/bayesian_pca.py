@@ -1,7 +1,7 @@
 """The fit of predicted ratings: variational Bayesian PCA on the rows that have a value.
 
 Which items someone chose to rate says much about how they rate, so each user's and item's prior
-mean is regressed on an SVD of the bare pattern. The main SVD will not do: it has seen the values.
+mean is regressed on an SVD of the bare pattern. The main SVD would leak the values.
 """
 
 from dataclasses import dataclass

@@ -9,20 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastemap.models.parallel import on_every_core
 from tastemap.records import Floats
 
 RANK = 12
 BELIEF_SIZE = RANK + 1
 V_SIZE = RANK + 2
 NOISE_PRIOR_RATINGS = 60  # a user's own noise level counts as much as everyone's after this many
-INVERTED_AT_ONCE = 256  # so that they stay in the cache
 
 _ROWS, _COLUMNS = np.triu_indices(V_SIZE)
 _UNPACK = np.zeros((V_SIZE, V_SIZE), np.intp)
 _UNPACK[_ROWS, _COLUMNS] = _UNPACK[_COLUMNS, _ROWS] = np.arange(len(_ROWS))
 _BIAS_LAST = np.roll(np.arange(BELIEF_SIZE), -1)
-N_MOMENTS = len(_ROWS)
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Beliefs:
         return self.covariances + self.means[:, :, None] * self.means[:, None, :]
 
     def moments(self) -> Floats:
-        """n × N_MOMENTS."""
+        """n × the entries of that upper triangle."""
         rows, columns = _BIAS_LAST[_ROWS[V_SIZE:] - 1], _BIAS_LAST[_COLUMNS[V_SIZE:] - 1]
         ones = np.ones((len(self.means), 1), np.float32)
         return np.hstack([ones, self.means[:, _BIAS_LAST], self.second_moments()[:, rows, columns]])
@@ -50,7 +47,7 @@ class Evidence:
 
     def beliefs(self, prior_means: Floats, prior_precision: Floats, noise: Floats) -> Beliefs:
         """The posterior, given each problem's noise variance."""
-        covariances = _inverses(self.grams / noise[:, None, None] + prior_precision)
+        covariances = np.linalg.inv(self.grams / noise[:, None, None] + prior_precision)
         pulls = self.pulls / noise[:, None] + prior_means @ prior_precision
         return Beliefs(np.einsum("nij,nj->ni", covariances, pulls), covariances)
 
@@ -58,30 +55,6 @@ class Evidence:
         spread = np.einsum("nij,nij->n", self.grams, beliefs.second_moments())
         errors: Floats = self.squares - 2 * (self.pulls * beliefs.means).sum(axis=1) + spread
         return np.maximum(errors, 0)
-
-
-def _inverses(matrices: Floats) -> Floats:
-    """Of n positive definite matrices, by Gauss–Jordan steps that each span many of them.
-
-    LAPACK takes them one by one, which at this size is mostly overhead.
-    """
-    if len(matrices) < INVERTED_AT_ONCE:
-        return np.linalg.inv(matrices)
-    inverses = np.empty_like(matrices)
-
-    def invert(start: int) -> None:
-        some = slice(start, start + INVERTED_AT_ONCE)
-        work = np.ascontiguousarray(matrices[some].transpose(1, 2, 0), np.float64)
-        for pivot in range(len(work)):
-            column = work[:, pivot].copy()
-            work[:, pivot], work[pivot, pivot] = 0, 1
-            row = work[pivot] / column[pivot]
-            work -= column[:, None] * row
-            work[pivot] = row
-        inverses[some] = work.transpose(2, 0, 1)
-
-    on_every_core(invert, range(0, len(matrices), INVERTED_AT_ONCE))
-    return inverses
 
 
 def gather_evidence(moments: Floats, weighted_means: Floats, squares: Floats) -> Evidence:

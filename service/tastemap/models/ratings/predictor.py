@@ -19,7 +19,7 @@ class Predictor:
     """Per-item arrays are indexed by key."""
 
     standard: Floats  # the ratings' mean and standard deviation, and the shared noise variance
-    moments: Floats  # items × N_MOMENTS
+    moments: Floats  # items × moments: see `posterior`
     audiences: Floats  # items × dimensions, unit: who rates the item, whatever they give it
     audience_lengths: Floats  # items: the weight of each in a user's profile
     profile_scales: Floats  # dimensions

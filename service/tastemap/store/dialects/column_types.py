@@ -6,10 +6,7 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy.dialects import postgresql
 
-from tastemap.records import (
-    from_microseconds,
-    to_microseconds,
-)
+from tastemap.records import from_microseconds, to_microseconds
 
 IdText = sql.Text().with_variant(sql.Text(collation="C"), "postgresql")  # code point order
 Json = sql.JSON(none_as_null=True)

@@ -13,13 +13,7 @@ import sqlalchemy as sql
 from sqlalchemy import URL, Connection, Table
 from sqlalchemy.dialects import sqlite
 
-from tastemap.records import (
-    NO_TIME,
-    Floats,
-    History,
-    Ratings,
-    to_microseconds,
-)
+from tastemap.records import NO_TIME, Floats, History, Ratings, to_microseconds
 from tastemap.store.dialects.common import (
     Rows,
     among,
