@@ -21,6 +21,7 @@ UNKIND_SETTINGS = {
     "idle_in_transaction_session_timeout": "150ms",
     "synchronous_commit": "off",
     "DateStyle": "German",
+    "TimeZone": "Asia/Tokyo",
     "extra_float_digits": "-10",
 }
 
@@ -60,6 +61,21 @@ def unkind_url(postgres):
 
 def test_the_databases_own_settings_do_not_matter(unkind_url):
     assert_works(unkind_url)
+
+
+def test_a_file_keeps_its_values_and_times_under_those_settings(unkind_url, tmp_path):
+    (file := tmp_path / "ratings.csv").write_text(
+        "user_id,item_id,rating,timestamp\n"
+        "ann,a,4.1,2024-03-05T10:20:30.123456Z\nann,b,3,1965-01-02T03:04:05Z\nann,c,2,\n"
+    )
+    tastemap(unkind_url, "import", "ratings", file)
+    with open_site(unkind_url) as site:
+        stored = site.read("/v1/users/ann/ratings")["items"]
+    assert {row["item_id"]: (row["rating"], row["rated_at"]) for row in stored} == {
+        "a": (4.1, "2024-03-05T10:20:30.123456Z"),
+        "b": (3, "1965-01-02T03:04:05Z"),
+        "c": (2, None),
+    }
 
 
 def test_behind_a_transaction_pooler_all_works_and_no_session_is_left_changed(postgres):

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from tastemap.engagement.experiments import Assignment, Experiment, Variant
+from tastemap.engagement.experiments import Assignment, Experiment, ListSettings, Variant
 from tastemap.engagement.reranker import Reranker
 from tastemap.engine.pipeline import Context
 from tastemap.engine.recommender import Recommender
 from tastemap.engine.requests import ListPlan, ListRequest
-from tastemap.ranking.lists import ListQuery
 from tastemap.records import Item
 from tastemap.store.experiments import DEFAULTS, list_experiments, read_defaults
 from tastemap.store.rerankers import active_reranker_id, read_reranker
 from tastemap.store.rows import Defaults
 from tastemap.store.tracking import Viewer
 
-UNTRACKED = Assignment()
+T = TypeVar("T")
+UNTRACKED, NO_VARIANT = Assignment(), ListSettings()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +37,13 @@ class Policy:
             self.recommenders[variant.model_id] if variant and variant.model_id else active
         )
         if request.kind == "personal":
-            query = _settled(query, variant, self.defaults)
-            if request.public or request.is_for_group:
-                query = query._replace(method="auto")
+            varied, defaults = variant or NO_VARIANT, self.defaults
+            by_model = request.public or request.is_for_group
+            query = query._replace(
+                method="auto" if by_model else query.method or varied.method or defaults["method"],
+                diversity=_first(query.diversity, varied.diversity, defaults["diversity"]),
+                rerank=_first(query.rerank, varied.rerank, defaults["rerank"]),
+            )
         reranks = query.placement and query.rerank and query.method == "auto"
         view = recommender.public if request.public else recommender
         context = Context(view, query, self.reranker if reranks else None)
@@ -89,8 +93,5 @@ class Policy:
         )
 
 
-def _settled(query: ListQuery, variant: Variant | None, defaults: Defaults) -> ListQuery:
-    settings: dict[str, Any] = dict(defaults)
-    for source in (variant, query) if variant else (query,):
-        settings |= {name: own for name in defaults if (own := getattr(source, name)) is not None}
-    return query._replace(**settings)
+def _first(own: T | None, varied: T | None, default: T) -> T:
+    return own if own is not None else varied if varied is not None else default

@@ -1,5 +1,6 @@
 """PostgreSQL: its locks, and its quickest ways to move rows."""
 
+import io
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ from tastemap.store.dialects.common import (
 )
 from tastemap.store.dialects.postgres_direct import DirectConnection
 
+COPIED_AT_ONCE = 10_000
 MICROSECONDS_TO_2000 = 946_684_800 * 10**6  # where its times start; NO_TIME is its -infinity
 
 
@@ -136,16 +138,25 @@ class Postgres:
         )
 
     def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
-        with driver_of(connection).cursor().copy("COPY ratings FROM STDIN (FORMAT binary)") as to:
-            to.set_types(["int4", "int4", "float8", "timestamp"])  # the same bytes as UTC
-            for row in zip(*_columns(ratings), strict=True):
-                to.write_row(row)
+        """For files. Arrow writes a batch's text at once, where psycopg would go row by row."""
+        import pyarrow as pa
+        from pyarrow import csv
+
+        times = ratings.times.view("datetime64[us]")
+        columns = ratings.users, ratings.items, ratings.values, times
+        table = pa.table([pa.array(column, from_pandas=True) for column in columns], list("uivt"))
+        with driver_of(connection).cursor().copy("COPY ratings FROM STDIN (FORMAT csv)") as to:
+            for batch in table.to_batches(COPIED_AT_ONCE):  # so that the server works meanwhile
+                csv.write_csv(batch, text := io.BytesIO(), csv.WriteOptions(include_header=False))
+                to.write(text.getbuffer())
 
     def upsert_ratings(
         self, connection: Connection, ratings: Ratings, arrival: datetime | None
     ) -> int:
         """COPY cannot upsert, so the columns travel as arrays. Counts the rows changed."""
-        arrays = ["{" + to_json(column)[1:-1] + "}" for column in _columns(ratings)]
+        times = ratings.times.view("datetime64[us]").tolist()  # NO_TIME becomes None, and so null
+        columns = ratings.users.tolist(), ratings.items.tolist(), ratings.values.tolist(), times
+        arrays = ["{" + to_json(column)[1:-1] + "}" for column in columns]
         statement = (
             "INSERT INTO ratings SELECT unnest(%s::int4[]), unnest(%s::int4[]), "
             "unnest(%s::float8[]), unnest(%s::timestamp[]) AT TIME ZONE 'UTC' "
@@ -196,14 +207,6 @@ class Postgres:
     async def close_direct(self) -> None:
         await self._reader.close()
         await self._writer.close()
-
-
-def _columns(ratings: Ratings) -> list[list[Any]]:
-    """With None for no value and for no time. Times have no zone."""
-    values = ratings.values.astype(object)
-    values[np.isnan(ratings.values)] = None
-    times = ratings.times.view("datetime64[us]")
-    return [column.tolist() for column in (ratings.users, ratings.items, values, times)]
 
 
 def _histories(rows: Rows) -> dict[str, History]:
