@@ -57,6 +57,7 @@ services:
       <<: *settings
       TASTEMAP_API_KEY: ${TASTEMAP_API_KEY:?set it in .env, such as to the output of openssl rand -hex 32}
       TASTEMAP_READ_KEY: ${TASTEMAP_READ_KEY:-}
+      TASTEMAP_PUBLIC_ATTRIBUTES: ${TASTEMAP_PUBLIC_ATTRIBUTES:-}
       TASTEMAP_CORS_ORIGINS: ${TASTEMAP_CORS_ORIGINS:-}
     ports:
       - ${API_ADDRESS:-127.0.0.1:8000}:8000
