@@ -61,7 +61,8 @@ class Engine:
             user_id = next(iter(request.user_ids), None)
             means = self.user_knn.mean_ratings(context.recommender, user_id, history)
             return pipeline.by_neighbours(context, history, means)
-        return next(pipeline.personal(context, [history]))
+        [ranked] = pipeline.personal(context, [history])
+        return ranked
 
     def search(
         self, plan: ListPlan, histories: Sequence[History], text: str, *, hidden: bool = False

@@ -103,10 +103,10 @@ def apply_filters(context: Context, ranked: Ranked) -> None:
         return
     catalogue, query, scores = context.recommender.catalogue, context.query, ranked.scores
     if ranked.seen is not None:
-        # An item rated a moment ago may not be in this catalogue yet. Key 0 is no item's.
-        seen = np.where(ranked.seen < len(scores), ranked.seen, 0)
+        # An item rated a moment ago may not be in this catalogue yet.
+        seen = ranked.seen[ranked.seen < len(scores)]
         if query.seen == "exclude":
-            scores[seen] = -np.inf
+            scores.put(seen, -np.inf)
         elif query.seen == "only":
             scores[np.isin(ranked.keys, seen, invert=True)] = -np.inf
     if query.exclude:
@@ -115,7 +115,7 @@ def apply_filters(context: Context, ranked: Ranked) -> None:
     if eligible.is_narrow:
         ranked.keys, ranked.scores = eligible.keys, scores[eligible.keys]
     else:
-        scores[eligible.others] = -np.inf
+        scores.put(eligible.others, -np.inf)
 
 
 def keep_top_k(context: Context, ranked: Ranked) -> None:

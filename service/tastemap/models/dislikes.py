@@ -14,7 +14,8 @@ MOST_DISLIKES = 32  # each costs a pass over every item's vector
 
 
 def only_dislikes(preferences: Floats) -> bool:
-    return len(preferences) > 0 and bool(preferences.max() < 0)
+    # The first row settles it for most histories, with no pass over the rest.
+    return bool(len(preferences) and preferences[0] < 0 and preferences.max() < 0)
 
 
 def dislike_scores(vectors: Floats, popularity: Floats, items: Ints, preferences: Floats) -> Floats:

@@ -57,14 +57,14 @@ class Model:
         for (items, preferences), scores in zip(
             weighted, self.scorer.scores(weighted), strict=True
         ):
-            if self.recipe.avoids_dislikes and only_dislikes(preferences):
+            if only_dislikes(preferences) and self.recipe.avoids_dislikes:
                 scores = dislike_scores(self.vectors, self.popularity, items, preferences)
             yield scores
 
     def contributions(self, history: History, items: Ints) -> Floats:
         """History × items: the terms that sum to each score, apart from its tie-break."""
         preferences, wanted = self.preferences(history), np.asarray(items, np.intp)
-        if self.recipe.avoids_dislikes and only_dislikes(preferences):
+        if only_dislikes(preferences) and self.recipe.avoids_dislikes:
             return dislike_terms(self.vectors, history.items, preferences, wanted)
         return self.scorer.terms(history.items, preferences, wanted)
 

@@ -112,7 +112,7 @@ def _add_ratings(
     since_removal = _removal_filter(connection, source) if from_file else lambda batch: batch
     arrival = None if from_file else datetime.now(UTC)
     counts = RatingCounts(len(source), 0, int(raters.new.sum()), int(new_items.sum()))
-    new_keys, done = raters.keys[raters.new & from_file], 0
+    new_keys, done = raters.keys[raters.new], 0
     for batch in source.batches():
         rows = raters.since_erasure(batch)
         rows = replace(rows, users=raters.keys[rows.users], items=item_keys[rows.items])
@@ -135,7 +135,7 @@ def _store(
     unseen: Mask,
     arrival: datetime | None,
 ) -> int:
-    """Nobody else can see a file's new users yet, so their rows are inserted with no checks."""
+    """Nobody else can see this transaction's new users, so their rows cannot conflict."""
     changed = int(unseen.sum())
     if changed:
         database.dialect.insert_ratings(connection, rows if unseen.all() else rows[unseen])

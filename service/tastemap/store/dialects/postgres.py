@@ -1,20 +1,23 @@
 """PostgreSQL: its locks, and its quickest ways to move rows."""
 
-import io
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, ClassVar
 
-import numpy as np
 import orjson
 import sqlalchemy as sql
 from sqlalchemy import URL, Connection, Table
 from sqlalchemy.dialects import postgresql
 
 from tastemap.errors import ConflictError
-from tastemap.records import NO_TIME, Floats, History, Ratings
+from tastemap.records import (
+    Floats,
+    History,
+    Ratings,
+)
+from tastemap.store.dialects import postgres_binary as binary
 from tastemap.store.dialects import postgres_sessions as sessions
 from tastemap.store.dialects.common import (
     Rows,
@@ -25,9 +28,6 @@ from tastemap.store.dialects.common import (
     upsert_clause,
 )
 from tastemap.store.dialects.postgres_direct import DirectConnection
-
-COPIED_AT_ONCE = 10_000
-MICROSECONDS_TO_2000 = 946_684_800 * 10**6  # where its times start; NO_TIME is its -infinity
 
 
 class Postgres:
@@ -138,46 +138,41 @@ class Postgres:
         )
 
     def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
-        """For files. Arrow writes a batch's text at once, where psycopg would go row by row."""
-        import pyarrow as pa
-        from pyarrow import csv
-
-        times = ratings.times.view("datetime64[us]")
-        columns = ratings.users, ratings.items, ratings.values, times
-        table = pa.table([pa.array(column, from_pandas=True) for column in columns], list("uivt"))
-        with driver_of(connection).cursor().copy("COPY ratings FROM STDIN (FORMAT csv)") as to:
-            for batch in table.to_batches(COPIED_AT_ONCE):  # so that the server works meanwhile
-                csv.write_csv(batch, text := io.BytesIO(), csv.WriteOptions(include_header=False))
-                to.write(text.getbuffer())
+        with driver_of(connection).cursor().copy("COPY ratings FROM STDIN (FORMAT binary)") as to:
+            for data in binary.copy_data(ratings):
+                to.write(data)
 
     def upsert_ratings(
         self, connection: Connection, ratings: Ratings, arrival: datetime | None
     ) -> int:
-        """COPY cannot upsert, so the columns travel as arrays. Counts the rows changed."""
-        times = ratings.times.view("datetime64[us]").tolist()  # NO_TIME becomes None, and so null
-        columns = ratings.users.tolist(), ratings.items.tolist(), ratings.values.tolist(), times
-        arrays = ["{" + to_json(column)[1:-1] + "}" for column in columns]
+        """COPY cannot upsert, so the columns travel as binary arrays. Counts rows changed."""
+        from psycopg import errors, postgres, pq
+
+        types = [postgres.types[name] for name in binary.RATING_TYPES]
         statement = (
-            "INSERT INTO ratings SELECT unnest(%s::int4[]), unnest(%s::int4[]), "
-            "unnest(%s::float8[]), unnest(%s::timestamp[]) AT TIME ZONE 'UTC' "
+            "INSERT INTO ratings SELECT u, i, nullif(v, 'NaN'), nullif(t, '-infinity') "
+            "FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS fresh (u, i, v, t) "
         ) + upsert_clause(arrival, "'{}'".format, "'-infinity'", "interval '1 microsecond'")
-        return int(driver_of(connection).execute(statement, arrays, prepare=False).rowcount)
+        result = driver_of(connection).pgconn.exec_params(
+            statement.encode(),
+            binary.to_arrays(ratings, [each.oid for each in types]),
+            [each.array_oid for each in types],
+            [pq.Format.BINARY] * len(types),
+        )
+        if result.status != pq.ExecStatus.COMMAND_OK:
+            raise errors.error_from_result(result)
+        return int(result.command_tuples)
 
     def read_ratings(self, connection: Connection, users: Sequence[int], dated: bool) -> Ratings:
-        """One row of packed columns. A Python object per rating would add a seventh to a refit."""
+        """One row of packed columns: several times quicker than a Python object per rating."""
         times = "string_agg(timestamptz_send(coalesce(rated_at, '-infinity')), '')"
         query = f"""
             SELECT string_agg(int8send(user_key::int8 << 32 | item_key), ''),
                    string_agg(float8send(coalesce(rating, 'NaN')), ''), {times if dated else "NULL"}
             FROM ratings WHERE {among(users)}
         """
-        row = driver_of(connection).execute(query, binary=True, prepare=False).fetchone()
-        pairs, values, moments = map(_unpacked, row, (">i8", ">f8", ">i8"))
-        moments[moments != NO_TIME] += MICROSECONDS_TO_2000
-        keys = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
-        block = Ratings(*keys, values, moments if dated else np.full(len(pairs), NO_TIME))
-        # Rows come in heap order, which is nearly sorted: cheaper to finish here than by index.
-        return block if (pairs[1:] > pairs[:-1]).all() else block[np.argsort(pairs, kind="stable")]
+        cursor = driver_of(connection).execute(query, binary=True, prepare=False)
+        return binary.ratings_from_bytes(*cursor.fetchone())
 
     def read_blobs(self, connection: Connection, query: sql.Select[*tuple[Any, ...]]) -> Rows:
         """As raw bytes, where SQLAlchemy would have them sent in hexadecimal."""
@@ -187,12 +182,12 @@ class Postgres:
 
     def read_histories(self, connection: Connection, user_ids: Sequence[str]) -> dict[str, History]:
         self.begin(connection, write=False)
-        return _histories(
-            driver_of(connection).execute(self._HISTORIES, [to_json(user_ids)], binary=True)
-        )
+        rows = driver_of(connection).execute(self._HISTORIES, [to_json(user_ids)], binary=True)
+        return {user_id: binary.history_from_bytes(*packed) for user_id, *packed in rows}
 
     async def await_histories(self, user_ids: Sequence[str]) -> dict[str, History]:
-        return _histories(await self._reader.execute(self._HISTORIES, to_json(user_ids)))
+        rows = await self._reader.execute(self._HISTORIES, to_json(user_ids))
+        return {user_id: binary.history_from_bytes(*packed) for user_id, *packed in rows}
 
     async def append(self, table: Table, rows: Rows) -> None:
         """Insert and commit those rows that are new, while requests wait. One call at a time."""
@@ -207,17 +202,6 @@ class Postgres:
     async def close_direct(self) -> None:
         await self._reader.close()
         await self._writer.close()
-
-
-def _histories(rows: Rows) -> dict[str, History]:
-    return {
-        id_: History(_unpacked(keys, ">i4"), _unpacked(values, ">f8")) for id_, keys, values in rows
-    }
-
-
-def _unpacked(joined: bytes | None, kind: str) -> np.ndarray:
-    """From values that `string_agg` joined end to end, which gives null for no rows."""
-    return np.frombuffer(joined or b"", kind).astype(kind[1:])
 
 
 def _lock_number(name: str) -> int:
