@@ -10,6 +10,8 @@ ATTRIBUTE_CHARACTERS = 4_000  # room for a long image URL
 GENRES_PER_ITEM = 100
 ATTRIBUTES_PER_ITEM = 200
 VALUES_PER_ATTRIBUTE = 500
+TYPE_CHARACTERS = 64  # of an interaction
+QUANTITY = 1e9
 RATING_MAGNITUDE = 1e9  # squares still fit a float32
 CLOCK_SKEW = timedelta(days=2)  # a local time sent as UTC is still let in
 EASTMOST_ZONE = timedelta(hours=14)  # how far ahead of UTC a local time can be

@@ -91,6 +91,8 @@ def _report_readings(readings: Sequence[Reading], in_full: bool) -> None:
                 say(f"  {name}: {fact}")
             header = list({name: None for row in reading.preview for name in row})
             print_table(header, ([row.get(name) for name in header] for row in reading.preview))
+        for note in reading.notes:
+            say(f"{reading.name}: {note}")
         if reading.skipped:
             say(f"{reading.name}: skipped {reading.skipped:,} bad rows")
             for problem in reading.problems:

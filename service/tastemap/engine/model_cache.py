@@ -160,8 +160,9 @@ def _try_out(recommender: Recommender) -> None:
 
 def require_loadable(database: Database, model_ids: Iterable[int | None]) -> None:
     """Before a model is made to serve: afterwards, each worker would fail on it alone."""
-    for model_id in set(filter(None, model_ids)):
-        with database.snapshot() as connection:
-            model = models.read_model(connection, model_id)
-            catalogue = Catalogue().with_changes(list(read_items(connection)))
-            load_recommender(database, connection, model, Recommender(catalogue))
+    if not (wanted := set(filter(None, model_ids))):
+        return
+    with database.snapshot() as connection:
+        base = Recommender(Catalogue().with_changes(list(read_items(connection))))
+        for model_id in wanted:
+            load_recommender(database, connection, models.read_model(connection, model_id), base)

@@ -58,9 +58,9 @@ def fit_and_validate(
 def score_model(model: Model, holdouts: list[Holdout]) -> dict[str, float]:
     """Recall and NDCG beside those of popular items, and RMSE where rows have values."""
     own = evaluate(on_its_own(model), holdouts)
-    popular = evaluate(on_its_own(replace(model, predictor=None)), holdouts, by_popularity)
     if len(own.ndcgs) < MIN_USERS:
         return {}
+    popular = evaluate(on_its_own(replace(model, predictor=None)), holdouts, by_popularity)
     scores = {
         "recall": own.recalls.mean(),
         "ndcg": own.ndcgs.mean(),

@@ -10,10 +10,10 @@ from tastemap.errors import InputError
 
 _USERS = "user|customer|viewer|member|client|visitor|account|person|profile|reviewer|subscriber"
 _USERS += "|shopper|buyer|reader|listener|player|rater"
-_ITEMS = "item|movie|product|film|book|song|track|video|article|content|show|game|anime|recipe"
-_ITEMS += "|business|place|artist|album|listing|title|dish"
-_ITEM_CODES = "sku|asin|isbn|iid"
-_ID = "(id|no|nr|number|key|code|uuid|sku)"
+ITEM_WORDS = "item|movie|product|film|book|song|track|video|article|content|show|game|anime|recipe"
+ITEM_WORDS += "|business|place|artist|album|listing|title|dish"
+ITEM_CODES = "sku|asin|isbn|iid"
+ID_WORDS = "(id|no|nr|number|key|code|uuid|sku)"
 _ACTS = "rated|rating|review|reviewed|watch|watched|view|viewed|event|purchase|purchased|order"
 
 
@@ -52,14 +52,14 @@ class Schema:
 
 RATINGS = Schema(
     names={
-        "user_id": (f"({_USERS}){_ID}|uid", f"({_USERS})s?", f"({_USERS})(name|email)|email"),
+        "user_id": (f"({_USERS}){ID_WORDS}|uid", f"({_USERS})s?", f"({_USERS})(name|email)|email"),
         "item_id": (
-            f"({_ITEMS}){_ID}|{_ITEM_CODES}",
-            f"(?!title)({_ITEMS})s?",
-            f"({_ITEMS})?(name|title)",
+            f"({ITEM_WORDS}){ID_WORDS}|{ITEM_CODES}",
+            f"(?!title)({ITEM_WORDS})s?",
+            f"({ITEM_WORDS})?(name|title)",
         ),
         "rating": (
-            f"(my|your|star|review|{_USERS}|{_ITEMS})?(ratings?|stars?|score)(value|outof\\d+|\\d+)?",
+            f"(my|your|star|review|{_USERS}|{ITEM_WORDS})?(ratings?|stars?|score)(value|outof\\d+|\\d+)?",
             "value|rate|grade|vote|overall|preference|liked",
         ),
         "rated_at": (
@@ -73,24 +73,6 @@ RATINGS = Schema(
     chosen={},
 )
 PAIRS = replace(RATINGS, chosen={"rating": "none", "rated_at": "none"})
-ITEMS = Schema(
-    names={
-        "item_id": ("itemid", f"({_ITEMS}){_ID}|{_ITEM_CODES}|id", f"(?!title)({_ITEMS})|code"),
-        "title": (
-            "title",
-            f"({_ITEMS})(name|title)|name",
-            "(primary|original|display)(title|name)",
-        ),
-        "genres": ("genres", "genre", "category|categories|listedin"),
-        "year": ("year", "(release|publication|start)year|yearof(release|publication)"),
-        "description": ("description", "overview|summary|synopsis|plot|desc"),
-        "hidden": ("hidden", "ishidden"),
-        "attributes": ("attributes",),
-    },
-    required=("item_id",),
-    positions=("item_id", "title", "genres"),
-    chosen={},
-)
 
 
 def squash(name: str) -> str:

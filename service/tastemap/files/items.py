@@ -9,8 +9,8 @@ import orjson
 import pyarrow as pa
 
 from tastemap.files.archives import unpack
-from tastemap.files.fields import ITEMS
 from tastemap.files.formats import open_table
+from tastemap.files.item_fields import ITEMS
 from tastemap.files.item_rows import item_changes
 from tastemap.files.options import NO_OPTIONS, PREVIEW_ROWS, PROBLEMS_SHOWN, Reading, ReadOptions
 from tastemap.files.table import Table

@@ -12,8 +12,8 @@ from tastemap import limits
 from tastemap.errors import InputError, UnavailableError
 from tastemap.files.archives import Unpacked, unpack
 from tastemap.files.export import replacing
-from tastemap.files.fields import ITEMS
 from tastemap.files.formats import open_table
+from tastemap.files.item_fields import ITEMS
 from tastemap.files.item_rows import item_changes
 from tastemap.files.items import ItemFiles
 from tastemap.files.options import NO_OPTIONS, ReadOptions

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]
+Shape = Literal["rows", "grid", "baskets"]
 
 PREVIEW_ROWS = 5
 PROBLEMS_SHOWN = 10
@@ -23,6 +24,7 @@ class ReadOptions:
     header: bool | None = None
     sheet: str | None = None
     skip_bad_rows: bool = False
+    shape: Shape | None = None
 
 
 NO_OPTIONS = ReadOptions()
@@ -38,3 +40,4 @@ class Reading:
     facts: dict[str, str]
     problems: list[str]
     preview: list[dict[str, Any]]
+    notes: list[str]  # what was assumed, merged or left out, and why; shown after every import

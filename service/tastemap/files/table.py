@@ -33,6 +33,7 @@ class Table:
         self.header: list[str] | None = None
         self.width = 0
         self.facts: dict[str, str] = {}
+        self.notes: list[str] = []
 
     def text(self, column: int) -> str:
         """SQL for a column as text."""
@@ -91,7 +92,7 @@ class Table:
             advice = "Fix the file, or pass --skip-bad-rows to leave bad rows out."
             lines = [*problems, *more, advice if good else "It has no good row."]
             raise InputError("\n".join(lines))
-        return Reading(self.name, good, bad, self.facts, problems, preview)
+        return Reading(self.name, good, bad, self.facts, problems, preview, self.notes)
 
 
 def picked(places: Iterable[int], rows: Sequence[int]) -> list[int]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from tastemap.engine import pipeline
 from tastemap.engine.engine import Engine
+from tastemap.engine.model_cache import ModelCache
 from tastemap.engine.recommender import Recommender
 from tastemap.engine.requests import ListRequest
 from tastemap.files.export import Kind, write_table
@@ -143,7 +144,7 @@ def export_predictions(
 
 
 def _with_model(database: Database) -> Recommender:
-    recommender = Engine(database).cache.refresh()
+    recommender = ModelCache(database).refresh()
     recommender.require_model()
     return recommender
 
