@@ -85,7 +85,9 @@ def raw_copy(server: Postgres, folder: Path, ratings: Ratings) -> float:
     started = time.perf_counter()
     with (
         psycopg.connect(url) as connection,
-        connection.cursor().copy("COPY ratings FROM STDIN (FORMAT csv)") as copy,
+        connection.cursor().copy(
+            "COPY ratings (user_key, item_key, rating, rated_at) FROM STDIN (FORMAT csv)"
+        ) as copy,
         path.open("rb") as file,
     ):
         while block := file.read(2**17):

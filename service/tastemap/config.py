@@ -1,5 +1,6 @@
 """The `TASTEMAP_*` environment variables."""
 
+from datetime import timedelta
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -49,6 +50,10 @@ class Config(BaseSettings):
         if "*" in self.cors_origins and not self.api_key:
             raise ValueError("TASTEMAP_CORS_ORIGINS=* needs TASTEMAP_API_KEY to be set")
         return self
+
+    @property
+    def conversion_window(self) -> timedelta:
+        return timedelta(self.conversion_window_days)
 
     def environment(self) -> dict[str, str]:
         """The variables that give a child process this same configuration."""

@@ -1,6 +1,6 @@
 """Errors whose message is meant for the user, on the command line and over HTTP alike."""
 
-NO_MODEL = "There is no model yet. Import ratings, then run `tastemap train`."
+NO_MODEL = "There is no model yet. Import ratings or interactions, then run `tastemap train`."
 
 
 class TastemapError(Exception):
@@ -33,6 +33,10 @@ class UnauthorizedError(TastemapError):
 
 class ForbiddenError(TastemapError):
     status = 403
+
+
+class TooManyError(TastemapError):
+    status = 429
 
 
 def needs_api_key(what: str) -> ForbiddenError:

@@ -21,6 +21,7 @@ from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
 from tastemap import limits
+from tastemap.errors import needs_api_key
 
 FAULTS_SHOWN = 5
 
@@ -121,6 +122,14 @@ class ItemFields(TypedDict, total=False):
 @with_config(ConfigDict(extra="forbid"))
 class ItemChange(ItemFields):
     item_id: Id
+
+
+def require_unguessable(visitor_id: str) -> None:
+    """For the read key: whoever knows the id can see and shape that visitor's lists."""
+    if len(visitor_id) < limits.PUBLIC_VISITOR_CHARACTERS:
+        raise needs_api_key(
+            f"A `visitor_id` of under {limits.PUBLIC_VISITOR_CHARACTERS} characters"
+        )
 
 
 def describe_faults(faults: Sequence[Mapping[str, Any]], *origin: str) -> str:

@@ -35,6 +35,9 @@ CONVERSION_VALUE = 1e12
 FEWEST_PEOPLE = 3  # behind anything that the read key is shown
 PUBLIC_PLACEMENTS = 1_000  # the busiest that only the read key has named are reported by name
 PUBLIC_ORDERS_PER_CLICK = 100
+PUBLIC_VISITOR_CHARACTERS = 16  # at least, as the id is all that guards a visitor's history
+PUBLIC_INTERACTIONS = 500  # in a batch, and kept for each visitor
+PUBLIC_INTERACTIONS_PER_HOUR = 1_000_000  # on each worker
 PUBLIC_POSITIONS = 500  # how far down a list the read key can track
 
 UNPACKED_BYTES = 50 * 2**30  # per archive; MovieLens 32M unpacks to under 1 GiB

@@ -1,7 +1,7 @@
 """Items and ratings, as every layer holds them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -43,40 +43,76 @@ class Item(NamedTuple):
 
 
 class History(NamedTuple):
-    """One person's ratings: item keys, none twice, and values (NaN for "watched or bought")."""
+    """One person's rows: item keys, none twice, and values (NaN for "watched or bought").
+
+    `implied` is the preference that their interactions show, and NaN where a rating speaks.
+    """
 
     items: Ints
     values: Floats
+    implied: Floats | None = None  # None where there are only ratings
+
+    @property
+    def seen(self) -> Ints:
+        """What was rated, bought, liked or disliked, as opposed to viewed or put in a cart."""
+        return self.items if self.implied is None else self.items[~is_browsing(self.implied)]
+
+    def where(self, rows: Mask | slice) -> "History":
+        implied = None if self.implied is None else self.implied[rows]
+        return History(self.items[rows], self.values[rows], implied)
 
 
 NO_HISTORY = History(np.empty(0, np.int32), np.empty(0))
+
+
+def is_browsing(implied: Floats) -> Mask:
+    """Only views and carts imply a preference between 0 and 1."""
+    return (implied > 0) & (implied < 1)
 
 
 @dataclass(frozen=True)
 class Ratings:
     """Ratings as parallel arrays, one row per user and item, each user's rows together.
 
-    `values` is NaN for "watched or bought"; `times` is microseconds since 1970, or NO_TIME.
+    `values` and `implied` are as in `History`; `times` is microseconds since 1970, or NO_TIME.
+    Guests and visitors have keys below 0.
     """
 
     users: Ints
     items: Ints
     values: Floats
     times: NDArray[np.int64]
+    implied: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.users)
 
     def __getitem__(self, rows: Mask | Ints | slice) -> "Ratings":
-        return Ratings(self.users[rows], self.items[rows], self.values[rows], self.times[rows])
+        implied = None if self.implied is None else self.implied[rows]
+        return Ratings(
+            self.users[rows], self.items[rows], self.values[rows], self.times[rows], implied
+        )
 
     @classmethod
     def joined(cls, blocks: Iterable["Ratings"]) -> "Ratings":
-        nothing = cls(
-            NO_HISTORY.items, NO_HISTORY.items, np.empty(0, np.float32), np.empty(0, np.int64)
-        )
-        columns = zip(*(vars(block).values() for block in [nothing, *blocks]), strict=True)
-        return cls(*map(np.concatenate, columns))
+        parts = [NO_RATINGS, *blocks]
+        columns = zip(*((p.users, p.items, p.values, p.times) for p in parts), strict=True)
+        whole = cls(*map(np.concatenate, columns))
+        if all(part.implied is None for part in parts):
+            return whole
+        implied = [
+            np.full(len(part), np.nan, np.float32) if part.implied is None else part.implied
+            for part in parts
+        ]
+        return replace(whole, implied=np.concatenate(implied))
+
+    def explicit(self) -> "Ratings":
+        """Without the rows that stand for interactions."""
+        return self if self.implied is None else replace(self[np.isnan(self.implied)], implied=None)
+
+    def history(self) -> History:
+        """Of rows that are all one person's."""
+        return History(self.items, self.values, self.implied)
 
     def pairs(self) -> NDArray[np.int64]:
         """Each row's user and item as one number, which sorts by user, then item."""
@@ -98,8 +134,14 @@ class Ratings:
         return self.users[self.user_bounds()[:-1]]
 
     def histories(self) -> Iterator[tuple[int, History]]:
+        everyones = self.history()
         for start, end in pairwise(self.user_bounds().tolist()):
-            yield int(self.users[start]), History(self.items[start:end], self.values[start:end])
+            yield int(self.users[start]), everyones.where(slice(start, end))
+
+
+NO_RATINGS = Ratings(
+    NO_HISTORY.items, NO_HISTORY.items, np.empty(0, np.float32), np.empty(0, np.int64)
+)
 
 
 def winning_rows(pairs: Ints, values: Floats, times: Ints, arrivals: Ints) -> Mask:

@@ -8,8 +8,10 @@ import pytest
 from tastemap.engine.posted import posted_ratings
 from tastemap.records import to_microseconds
 from tastemap.store import ratings
+from tastemap.store.histories import read_histories
 from tastemap.store.items import read_items
 from tastemap.store.rating_writes import write_data_set, write_ratings
+from tastemap.store.tracking import Viewer
 from tastemap.store.users import user_ids
 
 NOW = datetime(2024, 6, 1, tzinfo=UTC)
@@ -50,9 +52,11 @@ def test_any_run_of_batches_stores_what_the_plain_rule_says(database, seed):
     assert expected == {
         (users[user], items[item]): (None if np.isnan(value) else value, time)
         for block in blocks
-        for user, item, value, time in zip(*vars(block).values(), strict=True)
+        for user, item, value, time in zip(
+            block.users, block.items, block.values, block.times, strict=True
+        )
     }
-    [history, nobodys] = ratings.read_histories(database, ["7", "nobody"])
+    [history, nobodys] = read_histories(database, [Viewer("user", id_) for id_ in ("7", "nobody")])
     assert {items[key] for key in history.items} == {item for user, item in expected if user == "7"}
     assert len(nobodys.items) == 0
 
@@ -68,6 +72,6 @@ def test_a_batch_and_a_data_set_that_bring_the_same_new_user_and_item_both_land(
 
     batches = []
     with ThreadPoolExecutor(1) as threads:
-        counts, _ = write_data_set(database, rating(1), lambda: [[{"item_id": "i"}]], cut_in)
+        counts, _ = write_data_set(database, "set", rating(1), lambda: [[{"item_id": "i"}]], cut_in)
     assert (counts.new_users, batches[0].result().changed) == (1, 1)
-    assert ratings.read_histories(database, ["u"])[0].values.tolist() == [5]
+    assert read_histories(database, [Viewer("user", "u")])[0].values.tolist() == [5]

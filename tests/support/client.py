@@ -21,3 +21,8 @@ class Client(httpx.Client):
         """`ratings` maps item ids to values; None is "watched"."""
         rows = [{"user_id": user_id, "item_id": id_, "rating": v} for id_, v in ratings.items()]
         return self.send_json("/v1/ratings", rows)
+
+    def act(self, user_id, type_, *item_ids, **more):
+        """One interaction with each item. With no `user_id`, `more` names a visitor or an order."""
+        rows = [{"user_id": user_id, "item_id": id_, "type": type_, **more} for id_ in item_ids]
+        return self.send_json("/v1/interactions", rows)

@@ -18,6 +18,7 @@ from tastemap.api.routes import (
     events,
     experiments,
     health,
+    interactions,
     items,
     lists,
     models,
@@ -30,6 +31,7 @@ from tastemap.api.service import Service
 RESOURCES = (
     lists,
     ratings,
+    interactions,
     users,
     items,
     clusters,
@@ -41,7 +43,7 @@ RESOURCES = (
     health,
     documentation,
 )
-DESCRIPTION = """Ratings in; similar items, similar people and personal lists out.
+DESCRIPTION = """Ratings, views and orders in; similar items, similar people and personal lists out.
 
 Every list also filters by attribute, as `attr.NAME=value`. Errors are RFC 9457 problem documents.
 """

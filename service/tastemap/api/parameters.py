@@ -44,7 +44,7 @@ register_url_convertor("id", IdConvertor())
 
 ItemId = Annotated[str, Path(description="Percent-encoded", examples=["1"])]
 UserId = Annotated[str, Path(description="Percent-encoded", examples=["simulated-1"])]
-VisitorId = Annotated[str, Path(description="Percent-encoded", examples=["7f3a5c18"])]
+VisitorId = Annotated[str, Path(description="Percent-encoded", examples=["7f3a5c18e29b4d06"])]
 Number = Annotated[int, Path(ge=0, lt=2**31, examples=[1])]
 
 
@@ -55,7 +55,7 @@ def options_of(request: Request, kind: type[Kind]) -> Kind:
     return options
 
 
-def documented(kind: type[Options]) -> dict[str, Any]:
+def documented(kind: type[Options], *in_path: str) -> dict[str, Any]:
     """For a route's `openapi_extra`."""
     schema = kind.model_json_schema()
     return {
@@ -63,7 +63,7 @@ def documented(kind: type[Options]) -> dict[str, Any]:
             {"name": name, "in": "query", "description": about.get("description", "")}
             | {"required": name in schema.get("required", ()), "schema": _not_null(about)}
             for name, about in schema["properties"].items()
-            if name != "attributes"
+            if name not in ("attributes", *in_path)
         ]
     }
 

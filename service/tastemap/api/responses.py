@@ -49,7 +49,7 @@ async def list_response(request: Request, asked: ListRequest) -> Response:
     service = service_of(request)
     plan = service.engine.plan(asked)
     tracked = asked.query.placement and service.tracker.admit(asked.query, public=asked.public)
-    histories = [await service.history(user_id) for user_id in asked.people]
+    histories = [await service.history(person) for person in asked.people]
     result, document = await _runner(service, plan, histories)(
         partial(_made, service, plan, histories)
     )
@@ -98,7 +98,8 @@ def _runner(
         return service.scanning
     if request.kind == "trending" or not recommender.serving:
         return service.counting
-    rows = len(request.ratings) + sum(len(history.items) for history in histories)
+    rows = len(request.ratings) + len(request.interactions)
+    rows += sum(len(history.items) for history in histories)
     if request.is_for_group or rows > QUICK_HISTORY or query.offset + query.limit > QUICK_DEPTH:
         return service.long_lists
     is_large = len(recommender.catalogue) > QUICK_CATALOGUE

@@ -82,6 +82,26 @@ class RatingPage(BaseModel):
     total: int
 
 
+@with_config(
+    example(
+        **FINDING_NEMO,
+        type="purchase",
+        quantity=1,
+        order_id="1001",
+        value=9.99,
+        occurred_at="2026-05-01T20:15:00Z",
+        event_id=None,
+    )
+)
+class StoredInteraction(rows.StoredInteraction):
+    pass
+
+
+class InteractionPage(BaseModel):
+    items: list[StoredInteraction]
+    total: int
+
+
 class SimilarUser(BaseModel):
     model_config = example(user_id="simulated-42", score=0.91)
 
@@ -185,6 +205,18 @@ class RatingsWritten(BaseModel):
     changed: int
     new_users: int
     new_items: int
+
+
+class InteractionsWritten(BaseModel):
+    """`added` leaves out what was stored already. `conversions` were credited to a click."""
+
+    model_config = example(received=2, added=2, new_users=1, new_items=0, conversions=0)
+
+    received: int
+    added: int
+    new_users: int
+    new_items: int
+    conversions: int
 
 
 class ItemsWritten(BaseModel):

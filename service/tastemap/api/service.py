@@ -11,10 +11,11 @@ from weakref import WeakKeyDictionary
 from anyio import CapacityLimiter, Semaphore, move_on_after, to_thread
 from fastapi import Depends, Request
 
+from tastemap import limits
 from tastemap.api.access import has_api_key
 from tastemap.api.metrics import Metrics
 from tastemap.config import Config
-from tastemap.engagement.tracking import Tracker
+from tastemap.engagement.tracking import HourlyQuota, Tracker
 from tastemap.engine.engine import Engine
 from tastemap.engine.recommender import Recommender
 from tastemap.errors import TastemapError, UnavailableError
@@ -50,6 +51,9 @@ class Service:
         self.cache = self.engine.cache
         self.history = history_reader(self.database)
         self.tracker = Tracker(self.database, config)
+        self.public_interactions = HourlyQuota(
+            limits.PUBLIC_INTERACTIONS_PER_HOUR, "the read key's interactions are refused this hour"
+        )
         self.metrics = Metrics()
         self.responses = WeakKeyDictionary[Recommender, dict[bytes, bytes]]()
         self.scanning = Lane(1)  # work that reads every rating

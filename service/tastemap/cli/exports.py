@@ -28,6 +28,16 @@ def ratings(output: Output) -> None:
 
 
 @export_app.command()
+def interactions(output: Output) -> None:
+    """user_id, visitor_id, item_id, type, quantity, order_id, value, occurred_at, event_id."""
+    from tastemap.jobs.exports import export_interactions
+
+    with progress_bar() as progress:
+        rows = export_interactions(connect(), output, progress)
+    _report(rows, output)
+
+
+@export_app.command()
 def items(output: Output) -> None:
     """The catalogue, hidden items included."""
     from tastemap.jobs.exports import export_items

@@ -20,6 +20,22 @@ log = logging.getLogger(__name__)
 HOUR_SECONDS = 3600
 
 
+class HourlyQuota:
+    """Anyone may hold the read key, so what it can make a worker store is bounded."""
+
+    def __init__(self, size: int, warning: str) -> None:
+        self._size, self._warning = size, warning
+        self._hour, self._used = 0.0, 0
+
+    def take(self, count: int = 1) -> bool:
+        if self._hour != (hour := time.time() // HOUR_SECONDS):
+            self._hour, self._used = hour, 0
+        self._used += count
+        if self._used - count <= self._size < self._used:
+            log.warning(self._warning)
+        return self._used <= self._size
+
+
 class Tracker:
     """Concurrent lists share one commit, and none is answered before it."""
 
@@ -27,24 +43,22 @@ class Tracker:
         self.database, self.config = database, config
         self._write = list_writer(database)
         self._secret = b""
-        self._hour, self._public_lists = 0.0, 0
+        self._public_lists = HourlyQuota(
+            config.public_lists_per_hour,
+            "TASTEMAP_PUBLIC_LISTS_PER_HOUR is used up: such lists go untracked",
+        )
 
     def open(self) -> None:
         with self.database.read() as connection:
             self._secret = read_secret(connection)
 
     def admit(self, query: ListQuery, *, public: bool) -> bool:
-        """Whether to record this list. Anyone may hold the read key, so its share is bounded."""
+        """Whether to record this list."""
         if not public:
             return True
         if query.offset + query.limit > limits.PUBLIC_POSITIONS:
             raise needs_api_key(f"Tracking past position {limits.PUBLIC_POSITIONS}")
-        if self._hour != (hour := time.time() // HOUR_SECONDS):
-            self._hour, self._public_lists = hour, 0
-        self._public_lists += 1
-        if self._public_lists == self.config.public_lists_per_hour + 1:
-            log.warning("TASTEMAP_PUBLIC_LISTS_PER_HOUR is used up: such lists go untracked")
-        return self._public_lists <= self.config.public_lists_per_hour
+        return self._public_lists.take()
 
     async def record(
         self,

@@ -7,15 +7,16 @@ from tastemap.engine import pipeline
 from tastemap.engine.describe import Document, describe_item
 from tastemap.engine.model_cache import ModelCache
 from tastemap.engine.pipeline import Context
-from tastemap.engine.posted import visitor_history
+from tastemap.engine.posted import session_history
 from tastemap.engine.requests import ListPlan, ListRequest, ListResult
 from tastemap.engine.search import search_items
 from tastemap.engine.user_knn import UserKnn
 from tastemap.errors import ForbiddenError, InputError, needs_api_key
+from tastemap.inputs import require_unguessable
 from tastemap.ranking.lists import Ranked
 from tastemap.records import NO_HISTORY, History
 from tastemap.store.database import Database
-from tastemap.store.ratings import read_histories
+from tastemap.store.histories import read_histories
 
 
 class Engine:
@@ -52,8 +53,9 @@ class Engine:
         if request.kind == "trending":
             lately = self.cache.popularity(context.query.days, datetime.now(UTC))
             return pipeline.trending(context, lately)
-        if request.ratings:
-            histories = [*histories, visitor_history(request.ratings, context.recommender)]
+        if request.has_session:
+            session = session_history(request.ratings, request.interactions, context.recommender)
+            histories = [*histories, session]
         if len(histories) > 1:
             return pipeline.group(context, histories)
         [history] = histories or [NO_HISTORY]
@@ -103,13 +105,15 @@ class Engine:
         if query.user_id:
             *histories, viewers = histories
             items = recommender.catalogue.items
-            seen = [items[key].item_id for key in viewers.items.tolist() if key < len(items)]
+            seen = [items[key].item_id for key in viewers.seen.tolist() if key < len(items)]
             query = query._replace(exclude=[*query.exclude, *seen])
         return plan._replace(context=Context(recommender, query, reranker)), histories
 
     def _check_public(self, request: ListRequest) -> None:
-        if request.people:
+        if request.user_ids or request.query.user_id:
             raise needs_api_key("`user_ids`" if request.user_ids else "`user_id`")
+        if request.for_visitor:
+            require_unguessable(request.query.visitor_id or "")
         if request.query.method == "neighbours":  # its means can give away a stored user's rating
             raise needs_api_key("`method=neighbours`")
         for name, _ in request.query.filters.attributes:

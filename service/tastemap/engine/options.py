@@ -75,6 +75,10 @@ class PageOptions(Options):
     offset: int = Field(0, ge=0, le=limits.LIST_OFFSET)
 
 
+class RowPageOptions(PageOptions):
+    limit: int = Field(100, ge=1, le=limits.LIST_LENGTH)
+
+
 class FilterOptions(PageOptions):
     genre: Many[Label] = _many("Items with any of these genres")
     min_year: Year | None = None
@@ -123,7 +127,9 @@ class PersonalOptions(ListOptions):
     rerank: bool | None = Field(None, description="Reorder a tracked list by clicks")
     explain: bool = Field(False, description="Add the ratings that count most for each item")
     diversity: float | None = Field(None, ge=0, le=1, description="Spread the list over clusters")
-    seen: Seen = Field("exclude", description="What to do with items already rated")
+    seen: Seen = Field(
+        "exclude", description="What to do with what was rated, bought, liked or disliked"
+    )
 
 
 class SimilarUserOptions(PageOptions):

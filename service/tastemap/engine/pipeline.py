@@ -37,23 +37,23 @@ def personal(context: Context, histories: Sequence[History]) -> Iterator[Ranked]
     """For each: by the model, or else by the text of what they rated, or else popular items."""
     recommender, serving = context.recommender, context.recommender.serving
     if not serving:
-        yield from (popular(context, history.items) for history in histories)
+        yield from (popular(context, history.seen) for history in histories)
         return
     keys, rated = recommender.every_key, [serving.rated_part(history) for history in histories]
     by_model = serving.model_scores([known for known in rated if len(known.items)], len(keys))
     for history, known in zip(histories, rated, strict=True):
         if len(known.items):
-            yield Ranked(keys, next(by_model), "model", history.items, [("model", known)])
+            yield Ranked(keys, next(by_model), "model", history.seen, [("model", known)])
         elif len(history.items) and len((placed := serving.placed_part(history)).items):
             scores = serving.content_scores(placed, len(keys))
-            yield Ranked(keys, scores, "content", history.items, [("content", placed)])
+            yield Ranked(keys, scores, "content", history.seen, [("content", placed)])
         else:
-            yield popular(context, history.items)
+            yield popular(context, history.seen)
 
 
 def group(context: Context, histories: Sequence[History]) -> Ranked:
     members = [member for member in personal(context, histories) if member.bases]
-    seen = np.concatenate([history.items for history in histories])
+    seen = np.concatenate([history.seen for history in histories])
     if not members:
         return popular(context, seen)
     bases = [member.bases[0] for member in members]
@@ -65,7 +65,7 @@ def group(context: Context, histories: Sequence[History]) -> Ranked:
 def by_neighbours(context: Context, history: History, means: Floats) -> Ranked:
     """`means` is from `models.user_knn`, with NaN for the items that no neighbour rated."""
     scores = np.nan_to_num(means, nan=-np.inf)
-    return Ranked(context.recommender.every_key, scores, "model", history.items)
+    return Ranked(context.recommender.every_key, scores, "model", history.seen)
 
 
 def similar(context: Context, item_id: str) -> Ranked:

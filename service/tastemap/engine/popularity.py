@@ -1,4 +1,4 @@
-"""Popularity from the live ratings: for trending, and for every list until there is a model."""
+"""Popularity from the live rows: for trending, and for every list until there is a model."""
 
 import threading
 import time
@@ -13,6 +13,7 @@ from tastemap.models.scale_reading import read_scale
 from tastemap.ranking.lists import Popularity
 from tastemap.records import Ratings
 from tastemap.store.database import Database
+from tastemap.store.histories import unrated_interactions
 from tastemap.store.ratings import rating_blocks, rating_tallies, read_declared_scale
 
 CHEAP_SECONDS = 0.1  # a count this quick is redone after every change
@@ -51,8 +52,13 @@ class LivePopularity:
         with self.database.read() as connection:
             given, people = rating_tallies(connection, since)
             scale = scale or live_scale(self.database, connection)
+            acted = Ratings.joined(unrated_interactions(self.database, connection, since))
         people = people * ~scale.is_stray(given.values)
-        preferences = np.bincount(given.items, scale.preferences(given.values) * people)
+        items = np.append(given.items, acted.items)
+        preferences = np.append(
+            scale.preferences(given.values) * people, scale.preferences_of(acted)
+        )
         return Popularity(
-            preferences.astype(np.float32), np.bincount(given.items, people).astype(np.int64)
+            np.bincount(items, preferences).astype(np.float32),
+            np.bincount(items, np.append(people, np.ones(len(acted)))).astype(np.int64),
         )

@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 from tastemap.engagement.experiments import Assignment
 from tastemap.engine.describe import Document, describe_list
 from tastemap.engine.pipeline import Context
-from tastemap.engine.posted import VisitorRating
+from tastemap.engine.posted import SessionInteraction, VisitorRating
 from tastemap.ranking.lists import ListQuery, Ranked
+from tastemap.store.tracking import Viewer
 
 
 class ListRequest(NamedTuple):
@@ -17,15 +18,24 @@ class ListRequest(NamedTuple):
     user_ids: Sequence[str] = ()  # a personal list is for these people,
     ratings: Sequence[VisitorRating] = ()  # and for whoever gave these
     public: bool = False  # with the read key's rights only
+    interactions: Sequence[SessionInteraction] = ()  # of the same person as `ratings`
+    for_visitor: bool = False  # a personal list is for `query.visitor_id`
 
     @property
-    def people(self) -> Sequence[str]:
+    def people(self) -> Sequence[Viewer]:
         """Whose stored histories it takes."""
-        return [*self.user_ids, self.query.user_id] if self.query.user_id else self.user_ids
+        people = [Viewer("user", user_id) for user_id in self.user_ids]
+        if self.for_visitor and self.query.visitor_id:
+            people.append(Viewer("visitor", self.query.visitor_id))
+        return [*people, Viewer("user", self.query.user_id)] if self.query.user_id else people
+
+    @property
+    def has_session(self) -> bool:
+        return bool(self.ratings or self.interactions)
 
     @property
     def is_for_group(self) -> bool:
-        return len(self.user_ids) + bool(self.ratings) > 1
+        return len(self.user_ids) + self.has_session > 1
 
 
 class ListPlan(NamedTuple):

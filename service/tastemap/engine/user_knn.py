@@ -42,7 +42,7 @@ class UserKnn:
                 found = [
                     (each.users, user_similarities(own, each, options.metric)) for each in blocks
                 ]
-            keys, scores = map(np.concatenate, zip(NO_HISTORY, *found, strict=True))
+            keys, scores = map(np.concatenate, zip(NO_HISTORY[:2], *found, strict=True))
             others = keys != user_key(self.database, connection, user_id)
             end = options.offset + options.limit
             named = _best_named(connection, keys[others], scores[others].round(12), end)

@@ -44,7 +44,7 @@ Method = Callable[[Context, Sequence[Holdout]], Iterator[tuple[Ranked, Floats]]]
 def make_holdouts(train: Ratings, test: Ratings, scale: Scale) -> list[Holdout]:
     """One for each user in `test`."""
     histories = dict(train[np.isin(train.users, test.user_keys())].histories())
-    liked = dict(test[scale.preferences(test.values) > 0].histories())
+    liked = dict(test[scale.preferences_of(test) > 0].histories())
     return [
         Holdout(histories.get(user, NO_HISTORY), held_out, liked.get(user, NO_HISTORY).items)
         for user, held_out in replace(test, values=scale.comparable(test.values)).histories()
@@ -65,7 +65,7 @@ def by_model(context: Context, holdouts: Sequence[Holdout]) -> Iterator[tuple[Ra
 def by_popularity(context: Context, holdouts: Sequence[Holdout]) -> Iterator[tuple[Ranked, Floats]]:
     for history, held_out, _ in holdouts:
         levels, _ = context.recommender.predict(NO_HISTORY, held_out.items)
-        yield pipeline.popular(context, history.items), levels
+        yield pipeline.popular(context, history.seen), levels
 
 
 def by_neighbours(

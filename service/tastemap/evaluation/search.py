@@ -100,8 +100,9 @@ def _qualities(model: Model, holdouts: list[Holdout]) -> Floats:
 def _subsample(ratings: Ratings, seed: int) -> Ratings:
     """Whole users at random, and their ratings of the most rated items."""
     if len(ratings) > MOST_RATINGS:
-        draws = np.random.default_rng(seed).random(int(ratings.users.max()) + 1)
-        ratings = ratings[(draws < MOST_RATINGS / len(ratings))[ratings.users]]
+        draws = np.random.default_rng(seed).random(len(ratings.user_keys()))
+        drawn = draws < MOST_RATINGS / len(ratings)
+        ratings = ratings[drawn.repeat(np.diff(ratings.user_bounds()))]
     counts = np.bincount(ratings.items)
     if np.count_nonzero(counts) > MOST_ITEMS:
         ranks = np.argsort(-counts, kind="stable").argsort()

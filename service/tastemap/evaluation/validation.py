@@ -115,5 +115,5 @@ def _with_totals_of(ratings: Ratings, model: Model) -> Model:
     return replace(
         model,
         counts=np.bincount(ratings.items).astype(np.int32),
-        popularity=popularity_of(ratings, model.scale.preferences(ratings.values)),
+        popularity=popularity_of(ratings, model.scale.preferences_of(ratings)),
     )

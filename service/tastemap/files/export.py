@@ -17,7 +17,7 @@ from tastemap.files.cells import FORMULA
 from tastemap.files.workspace import literal, open_workspace
 from tastemap.records import NO_TIME
 
-Kind = Literal["text", "integer", "number", "time", "flag", "texts", "object"]
+Kind = Literal["text", "integer", "number", "amount", "time", "flag", "texts", "object"]
 
 SUFFIXES = (".csv", ".jsonl", ".ndjson", ".parquet")
 CHUNK_ROWS = 100_000  # small batches are gathered, so that each write is worth its cost
@@ -25,6 +25,7 @@ ARROW_TYPES = {
     "text": pa.string(),
     "integer": pa.int64(),
     "number": pa.float64(),
+    "amount": pa.float64(),  # a whole one is written with no decimal point
     "time": pa.timestamp("us", "UTC"),
     "flag": pa.bool_(),
     "texts": pa.list_(pa.string()),
@@ -132,9 +133,14 @@ def _iso(column: str) -> str:
     return f"replace(make_timestamp(epoch_us({column}))::VARCHAR, ' ', 'T') || 'Z'"
 
 
+def _amount(column: str) -> str:
+    return f"regexp_replace({column}::VARCHAR, '\\.0$', '')"
+
+
 def _json_line(columns: Mapping[str, Kind]) -> str:
     def value(column: str, kind: Kind) -> str:
-        return {"time": _iso(column), "object": f"{column}::JSON"}.get(kind, column)
+        written = {"time": _iso(column), "amount": f"{_amount(column)}::JSON"}
+        return (written | {"object": f"{column}::JSON"}).get(kind, column)
 
     entries = (
         f"{literal(name)}: {value(f'#{number}', kind)}"
@@ -151,6 +157,8 @@ def _csv_line(columns: Mapping[str, Kind]) -> str:
 def _csv_cell(column: str, kind: Kind) -> str:
     if kind == "time":
         return _iso(column)
+    if kind == "amount":
+        return _amount(column)
     if kind in ("integer", "number", "flag"):
         return column
     if kind == "texts":  # as JSON where joining them could not be undone

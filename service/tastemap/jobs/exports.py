@@ -21,15 +21,31 @@ from tastemap.jobs.bulk_lists import ListRows, as_rows, everyones_lists
 from tastemap.progress import Progress
 from tastemap.ranking.lists import ListQuery
 from tastemap.store.database import Database
+from tastemap.store.histories import history_blocks, read_histories
+from tastemap.store.interactions import log_blocks
 from tastemap.store.items import read_items
-from tastemap.store.ratings import rating_blocks, read_histories
+from tastemap.store.people import visitor_ids
+from tastemap.store.ratings import rating_blocks
+from tastemap.store.tracking import Viewer
 from tastemap.store.users import user_ids
 
 Columns = dict[str, Any]
 
 ROWS_AT_ONCE = 2_000
+LOG_ORDER = "person_key", "occurred_at", "order_id", "item_key", "fingerprint"
 RATING_COLUMNS: dict[str, Kind] = {"user_id": "text", "item_id": "text", "rating": "number"}
 RANK_COLUMNS: dict[str, Kind] = {"rank": "integer", "score": "number"}
+INTERACTION_COLUMNS: dict[str, Kind] = {
+    "user_id": "text",
+    "visitor_id": "text",
+    "item_id": "text",
+    "type": "text",
+    "quantity": "amount",
+    "order_id": "text",
+    "value": "number",
+    "occurred_at": "time",
+    "event_id": "text",
+}
 ITEM_COLUMNS: dict[str, Kind] = {
     "item_id": "text",
     "title": "text",
@@ -62,6 +78,30 @@ def export_ratings(database: Database, path: Path, progress: Progress) -> int:
     return write_table(path, RATING_COLUMNS | {"rated_at": "time"}, batches())
 
 
+def export_interactions(database: Database, path: Path, progress: Progress) -> int:
+    """Person by person, oldest first. As with ratings, a deleted item's stay behind."""
+
+    def batches() -> Iterator[Columns]:
+        with database.snapshot() as connection:
+            users, visitors = _by_key(user_ids(connection)), _by_key(visitor_ids(connection))
+            items = {item.key: item.item_id for item in read_items(connection) if not item.deleted}
+            item_ids, item_keys = _by_key(items), np.array(list(items), np.int32)
+            for block in log_blocks(database, connection):
+                block = block.filter(np.isin(block["item_key"], item_keys))
+                block = block.sort_by([(name, "ascending") for name in LOG_ORDER])
+                people = block["person_key"].to_numpy()
+                progress("Exporting", int(people.max(initial=0)) / len(users))
+                yield dict(zip(block.column_names, block.columns, strict=True)) | {
+                    "user_id": users.take(people.clip(min=0)),  # no one has the key 0
+                    "visitor_id": visitors.take(
+                        np.where(-people < len(visitors), -people, 0).clip(min=0)
+                    ),
+                    "item_id": item_ids.take(block["item_key"]),
+                }
+
+    return write_table(path, INTERACTION_COLUMNS, batches())
+
+
 def export_items(database: Database, path: Path) -> int:
     def batches() -> Iterator[Columns]:
         with database.snapshot() as connection:
@@ -84,7 +124,7 @@ def export_recommendations(
         item_ids = _item_ids(recommender)
         with database.snapshot() as connection:
             users = _by_key(user_ids(connection))
-            blocks = rating_blocks(database, connection, dated=False)
+            blocks = history_blocks(database, connection, dated=False, users_only=True)
             for rows in everyones_lists(engine, plan, blocks, len(users)):
                 yield dict(zip(columns, _named(rows, users, item_ids), strict=True))
                 progress("Exporting", int(rows.owners.max(initial=0)) / len(users))
@@ -132,7 +172,8 @@ def export_predictions(
             for row, user_id in enumerate(users):
                 rows_of.setdefault(user_id, []).append(row)
             for some in _chunks(rows_of):
-                for user_id, history in zip(some, read_histories(database, some), strict=True):
+                histories = read_histories(database, [Viewer("user", id_) for id_ in some])
+                for user_id, history in zip(some, histories, strict=True):
                     rows = rows_of[user_id]
                     predicted[rows], personal = recommender.predict(history, keys[rows])
                     counts.unknown_users += 0 if personal else len(rows)

@@ -18,6 +18,7 @@ from tastemap.models.arrays import to_arrays
 from tastemap.store import rerankers
 from tastemap.store.database import Database
 from tastemap.store.engagement import roll_up
+from tastemap.store.expiry import expire_visitors
 from tastemap.store.schema import SCORE
 from tastemap.store.tracking import unpack_keys
 
@@ -38,9 +39,11 @@ class Outcome(NamedTuple):
 
 
 def roll_up_logs(database: Database, config: Config, now: datetime) -> int:
-    count = roll_up(database, now - timedelta(config.keep_logs_days))
-    if count:
-        log.info("logs rolled up", extra={"lists": count})
+    """Visitors' interactions expire at the same age. Counts the lists."""
+    before = now - timedelta(config.keep_logs_days)
+    count, expired = roll_up(database, before), expire_visitors(database, before)
+    if count or expired:
+        log.info("logs rolled up", extra={"lists": count, "visitors_interactions": expired})
     return count
 
 

@@ -35,11 +35,12 @@ def import_files(
     With `hide_missing`, items that the files do not list are hidden. If that is most items, it is
     called with a warning first, and may raise.
     """
+    names = _named(paths)
     if kind == "ratings":
         with read_ratings(paths, options) as ratings:
             if not database:
                 return Imported(ratings.readings)
-            counts = write_ratings(database, ratings, from_file=True, progress=progress)
+            counts = write_ratings(database, ratings, names, progress)
         return Imported(ratings.readings, counts)
     with read_items(paths, options) as items:
         if not database:
@@ -51,7 +52,7 @@ def import_files(
             to_hide, visible = missing_items(database, items.batches())
             if len(to_hide) > visible / 2:
                 hide_missing(f"This would hide {len(to_hide):,} of {visible:,} items.")
-        written = write_items(database, items.batches, "file", to_hide, progress)
+        written = write_items(database, items.batches, names, to_hide, progress)
     return Imported(items.readings, items=written)
 
 
@@ -59,6 +60,15 @@ def import_data_set(database: Database, movielens: str | None, progress: Progres
     """MovieLens by its name or path, or else the sample."""
     if not movielens:
         ratings, films = load_sample()
-        return Imported([], *write_data_set(database, ratings, lambda: [films], progress))
+        return Imported(
+            [], *write_data_set(database, "the sample", ratings, lambda: [films], progress)
+        )
     with open_movielens(movielens, progress) as data:
-        return Imported([], *write_data_set(database, data.ratings, data.items.batches, progress))
+        name, batches = f"MovieLens {Path(movielens).name}", data.items.batches
+        return Imported([], *write_data_set(database, name, data.ratings, batches, progress))
+
+
+def _named(paths: Sequence[Path]) -> str:
+    """For `import undo` to show. A file's name need not be valid text."""
+    names = ", ".join(path.name for path in paths[:3]) + (" and more" if paths[3:] else "")
+    return names.encode(errors="replace").decode()

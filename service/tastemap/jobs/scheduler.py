@@ -19,7 +19,8 @@ from tastemap.errors import UnavailableError
 from tastemap.jobs.cron import Cron
 from tastemap.store import models, trainings
 from tastemap.store.database import Database
-from tastemap.store.ratings import has_ratings
+from tastemap.store.expiry import has_visitors
+from tastemap.store.histories import has_activity
 from tastemap.store.state import read_versions, write_note
 from tastemap.store.tracking import has_lists
 
@@ -50,7 +51,9 @@ class Scheduler:
                 self.next_tick = awaited if awaited and awaited <= now else self.next_tick
             first = _needs_first_fit(connection, now)
             due = now >= self.next_tick and _has_changed(connection)
-            self._logs_due |= now >= self.next_tick and has_lists(connection)
+            self._logs_due |= now >= self.next_tick and (
+                has_lists(connection) or has_visitors(connection)
+            )
         if first:
             trainings.queue_training(self.database, "first", {}, now)
         elif due:
@@ -120,7 +123,7 @@ def scheduling_in_background(database: Database, config: Config) -> Iterator[Non
 
 
 def _needs_first_fit(connection: Connection, now: datetime) -> bool:
-    if models.active_model(connection) or not has_ratings(connection):
+    if models.active_model(connection) or not has_activity(connection):
         return False
     return all(
         last["finished_at"]
@@ -134,6 +137,6 @@ def _has_changed(connection: Connection) -> bool:
     versions, kept = read_versions(connection), models.list_models(connection)
     pinned = any(model["pinned"] for model in kept)
     judged = [model for model in kept if pinned or model["active"] or model["held_back"]]
-    return has_ratings(connection) and any(
+    return has_activity(connection) and any(
         (last["ratings_version"], last["catalogue_version"]) != versions[:2] for last in judged[:1]
     )

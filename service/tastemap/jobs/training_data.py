@@ -19,8 +19,9 @@ from tastemap.ranking.serving_model import ServingModel
 from tastemap.records import Ratings
 from tastemap.store import models
 from tastemap.store.database import Database
+from tastemap.store.histories import read_activity
 from tastemap.store.items import read_items
-from tastemap.store.ratings import read_declared_scale, read_ratings
+from tastemap.store.ratings import read_declared_scale
 from tastemap.store.rows import FitOptions, ModelRow
 from tastemap.store.state import Versions, read_versions
 
@@ -50,9 +51,11 @@ def load_training_data(
     database: Database, *, dated: bool = False, declared_scale: str | None = None
 ) -> TrainingData:
     with database.snapshot() as connection:
-        ratings = read_ratings(database, connection, dated=dated)
+        ratings = read_activity(database, connection, dated=dated)
         if not len(ratings):
-            raise InputError("There is nothing to learn from yet. Import some ratings first.")
+            raise InputError(
+                "There is nothing to learn from yet. Import some ratings or interactions first."
+            )
         scale = read_scale(ratings, declared_scale or read_declared_scale(connection))
         if (strays := scale.is_stray(ratings.values)).mean() > 0.5 and scale.declared:
             raise InputError(

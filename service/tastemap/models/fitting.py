@@ -22,7 +22,7 @@ class RankingFit:
         if not len(ratings):
             raise ConflictError("There is nothing to learn from: import some ratings first.")
         self.scale = settings.scale or read_scale(ratings)
-        preferences = self.scale.preferences(ratings.values)
+        preferences = self.scale.preferences_of(ratings)
         values, popularity = (
             self.scale.comparable(ratings.values),
             popularity_of(ratings, preferences),

@@ -49,7 +49,7 @@ class Model:
 
     def preferences(self, history: History) -> Floats:
         """How much each row counts for (above 0) or against (below 0) its item."""
-        return self.scale.preferences(history.values)
+        return self.scale.preferences_of(history)
 
     def item_scores(self, histories: Sequence[History]) -> Iterator[Floats]:
         """For each history, a fresh array with a score for every item key, seen or not."""
@@ -75,7 +75,7 @@ class Model:
     def user_vectors(self, ratings: Ratings) -> tuple[Ints, Floats]:
         """User keys, and `user_vector` of each. Items newer than the model are left out."""
         bounds, known = ratings.user_bounds(), ratings.items < self.n_items
-        rows = self.scale.preferences(ratings.values) * known, ratings.items * known, bounds
+        rows = self.scale.preferences_of(ratings) * known, ratings.items * known, bounds
         user_items = csr_array(rows, shape=(len(bounds) - 1, self.n_items))
         return ratings.users[bounds[:-1]], unit_rows(np.asarray(user_items @ self.vectors))
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from tastemap.records import Floats, Mask
+from tastemap.records import Floats, History, Mask, Ratings
 
 Kind = Literal["ratings", "amounts", "none"]
 
@@ -56,6 +56,13 @@ class Scale:
                 UNCOUNTED_PREFERENCE if amounts else BARE_PREFERENCE
             )
         return preferences
+
+    def preferences_of(self, rows: History | Ratings) -> Floats:
+        """Of ratings and interactions together."""
+        rated = self.preferences(rows.values)
+        return (
+            rated if rows.implied is None else np.where(np.isnan(rows.implied), rated, rows.implied)
+        )
 
     @cached_property
     def _curve(self) -> tuple[Floats, Floats]:

@@ -69,6 +69,7 @@ def read_scale(ratings: Ratings, declared: str = "auto") -> Scale:
     """`declared` is as `inputs.parse_scale` takes it."""
     if ends := parse_scale(declared):
         return Scale("ratings", *ends, declared=True)
+    ratings = ratings.explicit()
     if not len(ratings) or not (ends := (votes := _Votes.of(ratings)).ends()):
         return Scale("amounts", 1, 1, declared=True) if declared == "amounts" else Scale()
     scale, above = Scale("ratings", *ends), votes.where(votes.values > ends[0])

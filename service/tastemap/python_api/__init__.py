@@ -22,10 +22,11 @@ from tastemap.python_api.results import Result
 from tastemap.python_api.sources import Source, as_paths
 from tastemap.ranking.filters import spelled
 from tastemap.store.database import open_database
+from tastemap.store.histories import read_histories
 from tastemap.store.items import ItemCounts
 from tastemap.store.rating_writes import RatingCounts
-from tastemap.store.ratings import read_histories
 from tastemap.store.rows import ModelRow
+from tastemap.store.tracking import Viewer
 
 Id = str | int
 Kind = TypeVar("Kind", bound=checks.Options)
@@ -98,16 +99,14 @@ class Tastemap:
 
     def similar_users(self, user_id: Id, **options: Any) -> Result:
         asked, user_id = _options(checks.SimilarUserOptions, options), _text(user_id)
-        recommender, [history] = (
-            self._engine.cache.refresh(),
-            read_histories(self._database, [user_id]),
-        )
+        recommender = self._engine.cache.refresh()
+        [history] = read_histories(self._database, [Viewer("user", user_id)])
         return Result(self._engine.user_knn.similar_users(recommender, user_id, history, asked))
 
     def predict(self, user_id: Id, item_ids: Id | Iterable[Id]) -> Result:
         """The rating that this user would give each item, in the order asked."""
         self._engine.cache.refresh()
-        [history] = read_histories(self._database, [_text(user_id)])
+        [history] = read_histories(self._database, [Viewer("user", _text(user_id))])
         return Result(**self._engine.predict(history, _texts(item_ids)))
 
     def evaluate(

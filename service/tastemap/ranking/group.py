@@ -28,8 +28,7 @@ def group_scores(serving: ServingModel, members: Sequence[tuple[Floats, History]
                 model.preferences(History(keys, model.predict(rated, keys, rough=True))) < 0
             )
         if (low := model.preferences(rated) < 0).any():
-            disliked = History(rated.items[low], rated.values[low])
-            [against] = serving.model_scores([disliked], len(keys))
+            [against] = serving.model_scores([rated.where(low)], len(keys))
             near_disliked |= (scores < 0) & (_scaled(against, history) < -CLOSE_TO_DISLIKED)
     vetoes: Floats = (predicted_low + 2 * near_disliked).astype(np.float32)
     return total / len(members) - VETO * vetoes

@@ -63,11 +63,10 @@ class ServingModel:
 
     def rated_part(self, history: History) -> History:
         known = self.model.has_ratings(history.items)
-        return history if known.all() else History(history.items[known], history.values[known])
+        return history if known.all() else history.where(known)
 
     def placed_part(self, history: History) -> History:
-        placed = self.item_map.rows(history.items) >= 0
-        return History(history.items[placed], history.values[placed])
+        return history.where(self.item_map.rows(history.items) >= 0)
 
     def model_scores(self, histories: Sequence[History], size: int) -> Iterator[Floats]:
         """For each, a score per key up to `size`. An unrated item borrows from its anchors."""

@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 from tastemap.errors import UnavailableError
-from tastemap.records import NO_HISTORY, History
+from tastemap.records import History
 from tastemap.store.database import Database, explaining_outages
+from tastemap.store.histories import await_histories
 from tastemap.store.schema import lists, placements
-from tastemap.store.tracking import TrackedList
+from tastemap.store.tracking import TrackedList, Viewer
 
 Request = TypeVar("Request")
 Answer = TypeVar("Answer")
@@ -67,14 +69,9 @@ def _give_up(answer: asyncio.Future[Answer]) -> None:
         answer.set_exception(UnavailableError("The database did not answer in time."))
 
 
-def history_reader(database: Database) -> Batcher[str, History]:
-    """Await it with a user's id; an unknown user has an empty history."""
-
-    async def read(user_ids: list[str]) -> list[History]:
-        histories = await database.dialect.await_histories(user_ids)
-        return [histories.get(user_id, NO_HISTORY) for user_id in user_ids]
-
-    return Batcher(read)
+def history_reader(database: Database) -> Batcher[Viewer, History]:
+    """Await it with a user or a visitor; an unknown one has an empty history."""
+    return Batcher(partial(await_histories, database))
 
 
 def list_writer(database: Database) -> Batcher[tuple[TrackedList, bool], None]:

@@ -161,15 +161,11 @@ def _add_orders(
     database: Database, connection: Connection, given: dict[Order, tuple[str, float]]
 ) -> int:
     """Adds each new one's value to its click, which this transaction has locked. Counts them."""
-    names = orders.columns.keys()
-    rows = [dict(zip(names, (*order, given[order][0]), strict=True)) for order in sorted(given)]
+    names = "owner", "item_key", "receipt", "list_id", "value"
+    rows = [dict(zip(names, (*order, *given[order]), strict=True)) for order in sorted(given)]
     insert = database.dialect.insert(orders).on_conflict_do_nothing().returning(orders)
     new = [
-        {
-            "list": row.list_id,
-            "item": row.item_key,
-            "more": given[row.owner, row.item_key, row.receipt][1],
-        }
+        {"list": row.list_id, "item": row.item_key, "more": row.value}
         for row in connection.execute(insert, rows)
     ]
     if new:

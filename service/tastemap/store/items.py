@@ -13,9 +13,8 @@ from tastemap.progress import Progress, no_progress
 from tastemap.records import Item
 from tastemap.store.database import Database
 from tastemap.store.dialects.common import to_json
-from tastemap.store.keys import ensure_keys
+from tastemap.store.journal import Write, stamp_changed_items, writing
 from tastemap.store.schema import items
-from tastemap.store.state import advance
 
 Origin = Literal["api", "file", "missing"]
 """Who hid an item. A file never undoes what was hidden over HTTP, as it may be older; an item
@@ -42,49 +41,56 @@ def read_items(connection: Connection, *, after_revision: int = 0) -> Iterator[I
         yield Item(key, id_, title, genres or (), year, text, attributes, bool(hidden_by), *state)
 
 
-def stamp_changed_items(connection: Connection) -> None:
-    """Give this transaction's items the next revision, by which servers find them. Call it last."""
-    revision = advance(connection, "catalogue")
-    connection.execute(update(items).where(items.c.revision.is_(None)).values(revision=revision))
-
-
 def write_items(
     database: Database,
     batches: ItemBatches,
-    origin: Origin = "api",
+    file: str | None = None,
     missing: Sequence[str] = (),
     progress: Progress = no_progress,
 ) -> ItemCounts:
-    """Upsert, and hide the `missing` ids, in one transaction."""
-    with database.write() as connection:
-        counts = add_items(database, connection, batches, origin, progress)
+    """Upsert, and hide the `missing` ids, in one transaction. `file` makes it an import."""
+    with writing(database, file, "items") as write:
+        counts = add_items(write, batches, progress)
         if missing:
             gone = items.c.item_id.in_(database.dialect.texts(missing))
-            hide = update(items).where(gone, items.c.hidden_by.is_(None))
-            hidden = connection.execute(hide.values(hidden_by="missing", revision=None))
-            counts.hidden_as_missing = hidden.rowcount
-        if counts.created or counts.changed or missing:
-            stamp_changed_items(connection)
+            hide = update(items).where(gone, items.c.hidden_by.is_(None)).returning(items.c.key)
+            keys = write.connection.scalars(hide.values(hidden_by="missing", revision=None)).all()
+            write.note_items([(key, {"hidden_by": [None, "missing"]}) for key in keys])
+            counts.hidden_as_missing = len(keys)
     return counts
 
 
-def add_items(
-    database: Database,
-    connection: Connection,
-    batches: ItemBatches,
-    origin: Origin,
-    progress: Progress,
-) -> ItemCounts:
-    """Inside a transaction whose owner stamps the changes."""
+def add_items(write: Write, batches: ItemBatches, progress: Progress) -> ItemCounts:
     ids = sorted(_ids(batches()))
-    database.dialect.lock(connection, "items")
-    counts = ItemCounts(
-        created=int(ensure_keys(database, connection, items.c.item_id, ids)[1].sum())
-    )
+    write.database.dialect.lock(write.connection, "items")
+    write.item_keys(ids)
+    counts = ItemCounts(created=len(write.new_items))
     for batch in batches():
-        _write_batch(database, connection, batch, origin, counts)
+        _write_batch(write, batch, counts)
         progress("Writing items", min(counts.received / max(len(ids), 1), 1))
     return counts
+
+
+def add_titles(write: Write, titles: Mapping[str, str]) -> None:
+    """Only to items that have none, and that no one else is writing."""
+    named = items.c.item_id.in_(write.database.dialect.texts([*titles]))
+    query = select(items).where(named, items.c.title.is_(None), ~items.c.deleted)
+    found = write.connection.execute(query.with_for_update(skip_locked=True)).mappings()
+    replace_items(write, [(dict(row), {**row, "title": titles[row["item_id"]]}) for row in found])
+
+
+def replace_items(write: Write, rows: Sequence[tuple[Columns, Columns]]) -> None:
+    """Each pair is a whole row as it is stored, and as it is to be."""
+    write.database.dialect.overwrite(write.connection, items, (_driver_row(r) for _, r in rows))
+    write.note_items(
+        [
+            (
+                old["key"],
+                {name: [old[name], new[name]] for name in old if old[name] is not new[name]},
+            )
+            for old, new in rows
+        ]
+    )
 
 
 def missing_items(
@@ -101,15 +107,10 @@ def _ids(batches: Iterable[Sequence[ItemChange]]) -> set[str]:
     return {change["item_id"] for batch in batches for change in batch}
 
 
-def _write_batch(
-    database: Database,
-    connection: Connection,
-    batch: Sequence[ItemChange],
-    origin: Origin,
-    counts: ItemCounts,
-) -> None:
-    ids = database.dialect.texts([change["item_id"] for change in batch])
-    found = connection.execute(select(items).where(items.c.item_id.in_(ids))).mappings()
+def _write_batch(write: Write, batch: Sequence[ItemChange], counts: ItemCounts) -> None:
+    origin: Origin = "file" if write.import_id else "api"
+    ids = write.database.dialect.texts([change["item_id"] for change in batch])
+    found = write.connection.execute(select(items).where(items.c.item_id.in_(ids))).mappings()
     stored = {row["item_id"]: dict(row) for row in found}
     merged = dict(stored)
     for change in batch:
@@ -117,10 +118,10 @@ def _write_batch(
         out = row["deleted"] or (row["hidden_by"] == "api" and not change.get("hidden"))
         counts.kept_out += origin == "file" and out
     # By repr, since `==` takes true for 1.
-    changed = [row for id_, row in merged.items() if repr(row) != repr(stored[id_])]
-    database.dialect.overwrite(connection, items, map(_driver_row, changed))
+    changed = [(stored[id_], row) for id_, row in merged.items() if repr(row) != repr(stored[id_])]
+    replace_items(write, changed)
     counts.received += len(batch)
-    counts.changed += sum(row["revision"] is not None for row in changed)
+    counts.changed += sum(row["revision"] is not None for row, _ in changed)
 
 
 def _merge(stored: Columns, change: Mapping[str, Any], origin: Origin) -> Columns:
@@ -151,11 +152,9 @@ def _driver_row(row: Columns) -> list[Any]:
 
 
 def edit_item(database: Database, item_id: str, fields: ItemFields) -> None:
-    with database.write() as connection:
-        _lock_existing(database, connection, item_id)
-        change: ItemChange = {"item_id": item_id, **fields}
-        _write_batch(database, connection, [change], "api", ItemCounts())
-        stamp_changed_items(connection)
+    with writing(database) as write:
+        _lock_existing(database, write.connection, item_id)
+        _write_batch(write, [{"item_id": item_id, **fields}], ItemCounts())
 
 
 def delete_item(database: Database, item_id: str) -> None:

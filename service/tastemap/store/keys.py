@@ -3,17 +3,26 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import Column, Connection, select, true
+from sqlalchemy import Column, ColumnElement, Connection, select, true
 
 from tastemap.records import Ints, Mask
 from tastemap.store.database import Database
+from tastemap.store.schema import items
+
+UNDONE = "undone"
+"""The `hidden_by` of an item whose import was undone. It is deleted, until anything names it."""
 
 
 def find_keys(
-    database: Database, connection: Connection, column: Column[str], ids: Sequence[str]
+    database: Database,
+    connection: Connection,
+    column: Column[str],
+    ids: Sequence[str],
+    *conditions: ColumnElement[bool],
 ) -> dict[str, int]:
-    """The keys of those `ids` that are in `column`, which is `users.user_id` or `items.item_id`."""
-    query = select(column, column.table.c.key).where(column.in_(database.dialect.texts(ids)))
+    """The keys of those `ids` that are in `column`, such as `users.user_id` or `items.item_id`."""
+    listed = column.in_(database.dialect.texts(ids))
+    query = select(column, column.table.c.key).where(listed, *conditions)
     return dict(connection.execute(query).all())
 
 
@@ -21,13 +30,20 @@ def ensure_keys(
     database: Database, connection: Connection, column: Column[str], ids: Sequence[str]
 ) -> tuple[Ints, Mask]:
     """A key for each of the sorted, distinct `ids`, and which ones this call created."""
-    keys = find_keys(database, connection, column, ids)
+    present = [items.c.hidden_by.is_distinct_from(UNDONE)] if column.table is items else []
+    keys = find_keys(database, connection, column, ids, *present) if ids else {}
     created: dict[str, int] = {}
     if missing := [id_ for id_ in ids if id_ not in keys]:
         rows = database.dialect.texts(missing).where(true())  # SQLite's upsert wants a WHERE
         insert = database.dialect.insert(column.table).from_select([column], rows)
-        returning = insert.on_conflict_do_nothing().returning(column, column.table.c.key)
-        created = dict(connection.execute(returning).all())
+        if present:
+            afresh = {"hidden_by": None, "deleted": False, "revision": None}
+            insert = insert.on_conflict_do_update(
+                index_elements=[column], set_=afresh, where=~present[0]
+            )
+        else:
+            insert = insert.on_conflict_do_nothing()
+        created = dict(connection.execute(insert.returning(column, column.table.c.key)).all())
         keys |= created
         if len(created) < len(missing):  # another writer got there first
             keys |= find_keys(database, connection, column, missing)

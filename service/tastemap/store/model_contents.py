@@ -9,8 +9,8 @@ from sqlalchemy import Connection, func, insert, select
 
 from tastemap.records import Floats, Ints
 from tastemap.store.database import Database
+from tastemap.store.people import hold_off_erasure
 from tastemap.store.schema import model_arrays, model_items, user_vectors, users
-from tastemap.store.users import hold_off_erasure
 
 PART_BYTES = 2**21  # small parts, so that a server loading them never pauses for long
 ALIGNMENT_BYTES = 64
@@ -41,7 +41,7 @@ def write_contents(
         ((model_id, id_, cluster, dialect.vector(vector)) for id_, cluster, vector in new.items),
     )
     hold_off_erasure(database, connection, long=True)
-    remaining = set(connection.scalars(select(users.c.key)))  # some were erased during the fit
+    remaining = set(connection.scalars(select(users.c.key)))  # no guest, and no one erased since
     vectors = zip(new.user_keys.tolist(), new.user_vectors.astype(USER_VECTOR), strict=True)
     dialect.copy(
         connection,

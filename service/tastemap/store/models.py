@@ -6,10 +6,10 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from tastemap.errors import NO_MODEL, ConflictError, NotFoundError
 from tastemap.store.database import Database
+from tastemap.store.people import hold_off_erasure
 from tastemap.store.rows import ModelRow, NewModel, typed
 from tastemap.store.schema import experiments, models
 from tastemap.store.state import advance
-from tastemap.store.users import hold_off_erasure
 
 FORMAT = 2  # of the arrays; a migration converts stored models whenever it goes up
 PINNED = "Model {} is pinned. `tastemap models release` lifts the pin."

@@ -1,31 +1,23 @@
 """Ratings into the database: the one path for HTTP batches and imported files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from typing import NamedTuple
+from datetime import datetime
 
 import numpy as np
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, select, tuple_
 
-from tastemap import limits
 from tastemap.errors import NotFoundError
 from tastemap.progress import Progress, no_progress
-from tastemap.records import (
-    MICROSECOND,
-    NO_TIME,
-    Ints,
-    Mask,
-    Ratings,
-    RatingSource,
-    to_microseconds,
-)
+from tastemap.records import Ints, Mask, Ratings, RatingSource, from_microseconds, to_microseconds
 from tastemap.store.database import Database
-from tastemap.store.items import ItemBatches, ItemCounts, add_items, stamp_changed_items
-from tastemap.store.keys import ensure_keys, find_keys
+from tastemap.store.items import ItemBatches, ItemCounts, add_items
+from tastemap.store.journal import Write, writing
+from tastemap.store.keys import find_keys
+from tastemap.store.people import People, add_people, doubt, hold_off_erasure
 from tastemap.store.rating_changes import stamp_changed_ratings
-from tastemap.store.schema import items, ratings, removed_ratings, users
-from tastemap.store.users import erasure_times, hold_off_erasure, record_removal, user_key
+from tastemap.store.schema import items, ratings, removed_ratings, replaced_ratings, users
+from tastemap.store.users import record_removal, user_key
 
 
 @dataclass
@@ -37,116 +29,103 @@ class RatingCounts:
     erased: int = 0  # a file's rows from before their user was erased or their rating deleted
 
 
-class _Raters(NamedTuple):
-    """One entry for each of a source's user ids."""
-
-    keys: Ints
-    new: Mask
-    erased_at: Ints
-
-    def since_erasure(self, batch: Ratings) -> Ratings:
-        cutoffs = self.erased_at[batch.users]
-        erased = (cutoffs != NO_TIME) & (batch.times <= cutoffs)
-        return batch[~erased] if erased.any() else batch
-
-
 def write_ratings(
     database: Database,
     source: RatingSource,
-    *,
-    from_file: bool = False,
+    file: str | None = None,
     progress: Progress = no_progress,
 ) -> RatingCounts:
+    """`file` makes it an import, which may be older than what is stored."""
     if not len(source):
         return RatingCounts(0)
-    with database.write() as connection:
-        raters = _add_raters(database, connection, source, from_file)
-        counts = _add_ratings(database, connection, source, raters, from_file, progress)
-        if counts.new_items:
-            stamp_changed_items(connection)
-    return counts
+    with writing(database, file, "ratings") as write:
+        return _add_ratings(write, source, _add_raters(write, source), progress)
 
 
 def write_data_set(
-    database: Database, source: RatingSource, item_batches: ItemBatches, progress: Progress
+    database: Database, name: str, source: RatingSource, batches: ItemBatches, progress: Progress
 ) -> tuple[RatingCounts, ItemCounts]:
-    """A file of ratings and a file of items, in one transaction."""
-    with database.write() as connection:
-        raters = _add_raters(database, connection, source, from_file=True)
-        item_counts = add_items(database, connection, item_batches, "file", progress)
-        counts = _add_ratings(database, connection, source, raters, True, progress)
-        if counts.new_items or item_counts.created or item_counts.changed:
-            stamp_changed_items(connection)
-    return counts, item_counts
+    """A file of ratings and a file of items, as one import."""
+    with writing(database, name, "ratings", "items") as write:
+        raters = _add_raters(write, source)
+        item_counts = add_items(write, batches, progress)
+        return _add_ratings(write, source, raters, progress), item_counts
 
 
-def _add_raters(
-    database: Database, connection: Connection, source: RatingSource, from_file: bool
-) -> _Raters:
-    """Every writer adds users before items, so that no two wait for each other."""
-    hold_off_erasure(database, connection, long=from_file)
-    count = len(source.user_ids)
-    erased_at = erasure_times(connection, source.user_ids) if from_file else np.full(count, NO_TIME)
-    erased_at[erased_at != NO_TIME] += _doubt(source)
-    raters = _Raters(np.zeros(count, np.int32), np.zeros(count, bool), erased_at)
-    wanted = erased_at == NO_TIME  # an erased id must not even reach the users table
-    if not wanted.all():
-        for batch in source.batches():
-            wanted[raters.since_erasure(batch).users] = True
-    ids = [source.user_ids[row] for row in np.flatnonzero(wanted).tolist()]
-    raters.keys[wanted], raters.new[wanted] = ensure_keys(
-        database, connection, users.c.user_id, ids
-    )
-    return raters
+def _add_raters(write: Write, source: RatingSource) -> People:
+    def rows() -> Iterator[tuple[Ints, Ints]]:
+        return ((batch.users, batch.times) for batch in source.batches())
+
+    return add_people(write, rows, source.local_times, source.user_ids)
 
 
 def _add_ratings(
-    database: Database,
-    connection: Connection,
-    source: RatingSource,
-    raters: _Raters,
-    from_file: bool,
-    progress: Progress,
+    write: Write, source: RatingSource, raters: People, progress: Progress
 ) -> RatingCounts:
-    item_keys, new_items = ensure_keys(database, connection, items.c.item_id, source.item_ids)
-    since_removal = _removal_filter(connection, source) if from_file else lambda batch: batch
-    arrival = None if from_file else datetime.now(UTC)
-    counts = RatingCounts(len(source), 0, int(raters.new.sum()), int(new_items.sum()))
+    database, connection, earlier_items = write.database, write.connection, len(write.new_items)
+    item_keys = write.item_keys(source.item_ids)
+    since_removal = _removal_filter(connection, source) if write.import_id else lambda batch: batch
+    counts = RatingCounts(
+        len(source), 0, len(write.new_users), len(write.new_items) - earlier_items
+    )
     new_keys, done = raters.keys[raters.new], 0
     for batch in source.batches():
-        rows = raters.since_erasure(batch)
+        erased = raters.were_erased(batch.users, batch.times)
+        rows = batch[~erased] if erased.any() else batch
         rows = replace(rows, users=raters.keys[rows.users], items=item_keys[rows.items])
         rows = since_removal(rows)
         counts.erased += len(batch) - len(rows)
-        counts.changed += _store(database, connection, rows, np.isin(rows.users, new_keys), arrival)
+        counts.changed += _store(write, rows, np.isin(rows.users, new_keys))
         done += len(batch)
         progress("Writing ratings", done / len(source))
-    if from_file and counts.changed:
-        database.dialect.analyse(connection, ratings, users, items)
     if counts.changed:
+        if write.import_id:
+            database.dialect.analyse(connection, ratings, users, items)
+        write.changed = True
         stamp_changed_ratings(connection, raters.keys)
     return counts
 
 
-def _store(
-    database: Database,
-    connection: Connection,
-    rows: Ratings,
-    unseen: Mask,
-    arrival: datetime | None,
-) -> int:
+def _store(write: Write, rows: Ratings, unseen: Mask) -> int:
     """Nobody else can see this transaction's new users, so their rows cannot conflict."""
-    changed = int(unseen.sum())
+    dialect, changed = write.database.dialect, int(unseen.sum())
     if changed:
-        database.dialect.insert_ratings(connection, rows if unseen.all() else rows[unseen])
+        new = rows if unseen.all() else rows[unseen]
+        dialect.insert_ratings(write.connection, new, write.import_id)
     if not unseen.all():
-        changed += database.dialect.upsert_ratings(connection, rows[~unseen], arrival)
+        changed += dialect.upsert_ratings(write.connection, rows[~unseen], write.import_id)
+    if changed < len(rows) and not write.import_id:
+        _keep_for_undo(write, rows[~unseen])
     return changed
 
 
-def _doubt(source: RatingSource) -> int:
-    """Microseconds by which a row must be dated after a removal, to be surely newer than it."""
-    return limits.EASTMOST_ZONE // MICROSECOND if source.local_times else 0
+def _keep_for_undo(write: Write, posted: Ratings) -> None:
+    """A posted rating that an imported one beat is what stands if that import is undone."""
+    dialect, connection = write.database.dialect, write.connection
+    found = dialect.find_rows(connection, ratings.c.import_id, posted.users, posted.items)
+    beaten = [
+        {
+            "user_key": int(posted.users[row]),
+            "item_key": int(posted.items[row]),
+            "rating": None if np.isnan(posted.values[row]) else float(posted.values[row]),
+            "rated_at": from_microseconds(int(posted.times[row])),
+            "replaced_by": import_id,
+        }
+        for row, import_id in found
+        if import_id
+    ]
+    if not beaten:
+        return
+    insert = dialect.insert(replaced_ratings)
+    new, old = (
+        tuple_(row.rating.is_not(None), row.rated_at.is_not(None), row.rated_at)
+        for row in (insert.excluded, replaced_ratings.c)
+    )
+    values = {name: insert.excluded[name] for name in ("rating", "rated_at", "import_id")}
+    upsert = insert.on_conflict_do_update(
+        index_elements=replaced_ratings.primary_key, set_=values, where=new >= old
+    )
+    connection.execute(upsert, beaten)
 
 
 def _removal_filter(connection: Connection, source: RatingSource) -> Callable[[Ratings], Ratings]:
@@ -160,7 +139,7 @@ def _removal_filter(connection: Connection, source: RatingSource) -> Callable[[R
     def keep(rows: Ratings) -> Ratings:
         wanted = rows.pairs()
         at = np.searchsorted(pairs, wanted).clip(max=len(pairs) - 1)
-        return rows[(pairs[at] != wanted) | (rows.times > times[at] + _doubt(source))]
+        return rows[(pairs[at] != wanted) | (rows.times > times[at] + doubt(source.local_times))]
 
     return keep
 
@@ -175,5 +154,6 @@ def remove_rating(database: Database, user_id: str, item_id: str, now: datetime)
         removal = delete(ratings).filter_by(**pair).returning(ratings.c.rated_at)
         if not (dates := connection.scalars(removal).all()):
             raise NotFoundError(f"User {user_id!r} has no rating of item {item_id!r}.")
+        connection.execute(delete(replaced_ratings).filter_by(**pair))
         record_removal(database, connection, removed_ratings.c.removed_at, pair, [now, *dates])
         stamp_changed_ratings(connection, np.array([pair["user_key"]]))

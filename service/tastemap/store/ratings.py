@@ -1,13 +1,14 @@
 """Ratings out of the database."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sized
 from datetime import datetime
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, func, select
 
-from tastemap.records import NO_HISTORY, History, Ints, Ratings
+from tastemap.records import History, Ints, Ratings
 from tastemap.store.database import Database
 from tastemap.store.rows import StoredRating, typed
 from tastemap.store.schema import items, ratings, users
@@ -16,6 +17,8 @@ from tastemap.store.state import read_note, write_note
 BLOCK_RATINGS = 250_000  # large enough to hide round trips, small enough to keep memory flat
 LISTED_USERS = 1_000
 SCALE_NOTE = "scale"
+
+Block = TypeVar("Block", bound=Sized)
 
 
 def rating_blocks(
@@ -26,12 +29,19 @@ def rating_blocks(
     Leaving out the times saves a quarter of the work.
     """
     last_user = connection.scalar(select(func.max(ratings.c.user_key))) or 0
-    first_user, span = 0, 500
-    while first_user <= last_user:
-        end_user = min(first_user + span, last_user + 1)
-        block = database.dialect.read_ratings(connection, range(first_user, end_user), dated)
-        first_user = end_user
+    read = partial(database.dialect.read_ratings, connection, dated=dated)
+    return key_ranges(range(last_user + 1), read)
+
+
+def key_ranges(keys: range, read: Callable[[range], Block]) -> Iterator[Block]:
+    """What `read` gives for run after run of `keys`, each sized to hold about BLOCK_RATINGS."""
+    first, span = keys.start, 500
+    while first < keys.stop:
+        # No run crosses 0, as guests have far fewer rows each than users.
+        end = min(first + span, 0 if first < 0 < keys.stop else keys.stop)
+        block = read(range(first, end))
         span = int(np.clip(span * BLOCK_RATINGS // max(len(block), 1), 1, min(span * 4, 50_000)))
+        first, span = end, span if end else 500
         if len(block):
             yield block
 
@@ -43,29 +53,12 @@ def ratings_of_users(database: Database, connection: Connection, keys: Ints) -> 
         yield database.dialect.read_ratings(connection, some, dated=False)
 
 
-def read_ratings(database: Database, connection: Connection, *, dated: bool = False) -> Ratings:
-    """Everything at once, for a fit."""
-    blocks = rating_blocks(database, connection, dated=dated)
-    return Ratings.joined(replace(b, values=b.values.astype(np.float32)) for b in blocks)
-
-
-def read_histories(database: Database, user_ids: Sequence[str]) -> list[History]:
-    """An unknown user's history is empty."""
-    with database.read() as connection:
-        histories = database.dialect.read_histories(connection, user_ids)
-    return [histories.get(user_id, NO_HISTORY) for user_id in user_ids]
-
-
 def read_declared_scale(connection: Connection) -> str:
     return str(read_note(connection, SCALE_NOTE) or "auto")
 
 
 def declare_scale(database: Database, connection: Connection, scale: str) -> None:
     write_note(database, connection, SCALE_NOTE, scale)
-
-
-def has_ratings(connection: Connection) -> bool:
-    return bool(connection.scalar(select(exists(ratings.select()))))
 
 
 def user_ratings(

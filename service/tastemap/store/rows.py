@@ -25,6 +25,17 @@ class StoredRating(TypedDict):
     rated_at: datetime | None
 
 
+class StoredInteraction(TypedDict):
+    item_id: str
+    title: str | None
+    type: str
+    quantity: float
+    order_id: str | None
+    value: float | None
+    occurred_at: datetime | None
+    event_id: str | None
+
+
 class FitSummary(TypedDict):
     created_at: datetime
     recipe: RecipeName

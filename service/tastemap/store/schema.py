@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from tastemap.store.dialects import IdText, Json, Moment, Vector
 
-REVISION = "0004"  # named here so that opening a database need not load Alembic
+REVISION = "0005"  # named here so that opening a database need not load Alembic
 
 KEY, SCORE = np.dtype("<i4"), np.dtype("<f4")  # as packed in binary columns
 
@@ -60,8 +60,74 @@ ratings = Table(
     Column("item_key", Integer, primary_key=True),
     Column("rating", Double),
     Column("rated_at", Moment),
+    Column("import_id", Integer),  # null if it was posted
     Index("ix_ratings_rated_at", "rated_at", postgresql_using="brin").ddl_if(dialect="postgresql"),
     sqlite_with_rowid=False,
+)
+
+anonymous = Table(  # guests' orders and visitors. See store.people
+    "anonymous",
+    metadata,
+    Column("key", Integer, primary_key=True),
+    Column("name", IdText, nullable=False, unique=True),
+    sqlite_autoincrement=True,
+)
+
+interactions = Table(
+    "interactions",
+    metadata,
+    Column("person_key", Integer, primary_key=True),  # a user's key, or minus one of `anonymous`
+    Column("item_key", Integer, nullable=False),
+    Column("fingerprint", BigInteger, primary_key=True),  # see store.fingerprints
+    Column("occurred_at", Moment),
+    Column("quantity", Double, nullable=False),
+    Column("value", Double),
+    Column("import_id", Integer),
+    Column("type", Text, nullable=False),
+    Column("order_id", Text),
+    Column("event_id", Text),
+    sqlite_with_rowid=False,
+)
+
+histories = Table(  # each person's interactions, rolled up. See store.histories
+    "histories",
+    metadata,
+    Column("person_key", Integer, primary_key=True),
+    Column("part", BigInteger, primary_key=True),
+    Column("latest", Moment, index=True),
+    Column("trusted", Boolean, nullable=False),  # false for what the read key posted
+    Column("entries", LargeBinary, nullable=False),
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("import_id", Integer, primary_key=True),
+    Column("description", Text, nullable=False),
+    Column("imported_at", Moment, nullable=False),
+    Column("new_user_keys", LargeBinary),  # both are null once it is too old to be undone
+    Column("new_item_keys", LargeBinary),
+    sqlite_autoincrement=True,
+)
+
+replaced_ratings = Table(  # what would be in `ratings` without an import
+    "replaced_ratings",
+    metadata,
+    Column("user_key", Integer, primary_key=True),
+    Column("item_key", Integer, primary_key=True),
+    Column("rating", Double),
+    Column("rated_at", Moment),
+    Column("import_id", Integer),
+    Column("replaced_by", Integer, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+replaced_items = Table(
+    "replaced_items",
+    metadata,
+    Column("replaced_by", Integer, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("changes", LargeBinary, nullable=False),  # see store.journal
 )
 
 rating_changes = Table(
@@ -210,13 +276,16 @@ clicks = Table(
     Column("value", Double, nullable=False),
 )
 
-orders = Table(  # conversions that came with an event_id, each of which adds its value once
+orders = Table(  # purchases, and conversions with an event_id: each adds its value once
     "orders",
     metadata,
     Column("owner", LargeBinary, primary_key=True),  # the list's viewer, or else its id
     Column("item_key", Integer, primary_key=True),
-    Column("receipt", LargeBinary, primary_key=True),  # a digest of the event_id
+    Column("receipt", LargeBinary, primary_key=True),  # a digest of the order's number
     Column("list_id", ForeignKey("lists.list_id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("value", Double, nullable=False, server_default="0"),
+    Column("returned", Double, nullable=False, server_default="0"),  # of the value
+    Column("from_purchase", Boolean, nullable=False, server_default=false()),
 )
 
 

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Any
 
 from fastapi import APIRouter, Request
@@ -44,6 +44,7 @@ def reranker(service: ServiceDep) -> Any:
 
 @router.delete("/visitors/{visitor_id:id}", status_code=204)
 def erase(service: WriterDep, visitor_id: VisitorId) -> None:
-    """Remove a logged-out visitor's lists and clicks. Anonymous totals stay."""
-    erase_visitor(service.database, visitor_id)
+    """Remove a logged-out visitor's interactions, lists and clicks. Anonymous totals stay."""
+    erase_visitor(service.database, visitor_id, datetime.now(UTC))
+    service.refresh_items()
     service.scrub()

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Body, Request
@@ -61,7 +61,7 @@ def add_events(
     """Report clicks and conversions on tracked lists, all or none. Retrying is safe."""
     if not has_api_key(request) and any(row.user_id for row in rows):
         raise needs_api_key("`user_id`")
-    window = timedelta(service.config.conversion_window_days)
+    window = service.config.conversion_window
     most_orders = None if has_api_key(request) else limits.PUBLIC_ORDERS_PER_CLICK
     events = [row.event() for row in rows]
     return record_events(service.database, events, datetime.now(UTC), window, most_orders)

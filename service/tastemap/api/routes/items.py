@@ -38,7 +38,7 @@ async def find_items(request: Request, service: ServiceDep) -> Response:
     plan = service.engine.plan(
         ListRequest("search", options.query, public=not has_api_key(request))
     )
-    histories = [await service.history(user_id) for user_id in plan.request.people]
+    histories = [await service.history(person) for person in plan.request.people]
     found = await run_in_threadpool(
         service.engine.search, plan, histories, options.q, hidden=options.hidden
     )

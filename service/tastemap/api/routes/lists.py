@@ -8,11 +8,11 @@ from pydantic import ConfigDict, Field
 from tastemap import limits
 from tastemap.api.access import for_read_key, has_api_key
 from tastemap.api.bodies import Batch, BoundedRoute
-from tastemap.api.parameters import ItemId, UserId, documented, options_of
+from tastemap.api.parameters import ItemId, UserId, VisitorId, documented, options_of
 from tastemap.api.responses import cached_list_response, list_response
 from tastemap.api.schemas import ItemList
 from tastemap.engine.options import ListOptions, PersonalOptions, SimilarOptions, TrendingOptions
-from tastemap.engine.posted import VisitorRating
+from tastemap.engine.posted import SessionInteraction, VisitorRating
 from tastemap.engine.requests import ListRequest
 from tastemap.inputs import Id
 
@@ -28,16 +28,17 @@ def _drop_defaults(schema: dict[str, Any]) -> None:
 
 
 class Audience(PersonalOptions):
-    """A visitor's ratings, stored users, or both. Any query parameter may go here instead."""
+    """A session's ratings and interactions, stored users, or both; and any query parameter."""
 
     model_config = ConfigDict(json_schema_extra=_drop_defaults)
 
     ratings: Batch[VisitorRating] = Field([])
+    interactions: Batch[SessionInteraction] = Field([], description="Oldest first")
     user_ids: list[Id] = Field([], max_length=limits.GROUP_USERS, fail_fast=True)
 
 
-def _list_of(options: type[ListOptions]) -> dict[str, Any]:
-    return {"response_model": ItemList, "openapi_extra": documented(options)}
+def _list_of(options: type[ListOptions], *in_path: str) -> dict[str, Any]:
+    return {"response_model": ItemList, "openapi_extra": documented(options, *in_path)}
 
 
 @router.get("/items/{item_id:id}/similar", **_list_of(SimilarOptions))
@@ -52,9 +53,18 @@ async def similar_items(request: Request, item_id: ItemId) -> Response:
 
 @router.get("/users/{user_id:id}/recommendations", **_list_of(PersonalOptions))
 async def recommendations(request: Request, user_id: UserId) -> Response:
-    """What this user will like, from their ratings as they stand now."""
+    """What this user will like, from their ratings and interactions as they stand now."""
     query = options_of(request, PersonalOptions).query
     return await list_response(request, ListRequest("personal", query, user_ids=[user_id]))
+
+
+@router.get("/visitors/{visitor_id:id}/recommendations", **_list_of(PersonalOptions, "visitor_id"))
+@for_read_key
+async def visitor_recommendations(request: Request, visitor_id: VisitorId) -> Response:
+    """The same for a visitor. The read key needs an id of 16 characters or more."""
+    query = options_of(request, PersonalOptions).query._replace(visitor_id=visitor_id)
+    asked = ListRequest("personal", query, public=not has_api_key(request), for_visitor=True)
+    return await list_response(request, asked)
 
 
 @router.post("/recommendations", **_list_of(PersonalOptions))
@@ -62,13 +72,16 @@ async def recommendations(request: Request, user_id: UserId) -> Response:
 async def visitor_or_group_recommendations(
     request: Request, audience: Annotated[Audience, Body(examples=[_EXAMPLE])]
 ) -> Response:
-    """For a visitor with no account, or for a group. The ratings are not stored."""
+    """For a visitor with no account, or for a group. What is posted is not stored."""
     in_url = options_of(request, PersonalOptions).model_dump(exclude_unset=True)
     in_body = audience.model_dump(
-        exclude={"ratings", "user_ids"}, exclude_unset=True, exclude_none=True
+        exclude={"ratings", "interactions", "user_ids"}, exclude_unset=True, exclude_none=True
     )
     query, user_ids = PersonalOptions(**in_url | in_body).query, [*dict.fromkeys(audience.user_ids)]
-    asked = ListRequest("personal", query, "", user_ids, audience.ratings, not has_api_key(request))
+    public = not has_api_key(request)
+    asked = ListRequest(
+        "personal", query, "", user_ids, audience.ratings, public, audience.interactions
+    )
     return await list_response(request, asked)
 
 
@@ -88,4 +101,4 @@ async def trending(request: Request) -> Response:
     return await list_response(request, ListRequest("trending", query, public=public))
 
 
-HOT_ENDPOINTS = (similar_items, recommendations)
+HOT_ENDPOINTS = (similar_items, recommendations, visitor_recommendations)

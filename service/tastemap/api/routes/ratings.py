@@ -2,14 +2,12 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request
-from pydantic import Field
 
-from tastemap import limits
 from tastemap.api.bodies import Batch, BoundedRoute
 from tastemap.api.parameters import ItemId, UserId, documented, options_of
 from tastemap.api.schemas import RatingPage, RatingsWritten
 from tastemap.api.service import ServiceDep, WriterDep
-from tastemap.engine.options import PageOptions
+from tastemap.engine.options import RowPageOptions
 from tastemap.engine.posted import PostedRating, posted_ratings
 from tastemap.store.rating_writes import remove_rating, write_ratings
 from tastemap.store.ratings import user_ratings
@@ -17,10 +15,6 @@ from tastemap.store.ratings import user_ratings
 router = APIRouter(prefix="/v1", tags=["ratings"], route_class=BoundedRoute)
 
 _EXAMPLE = [{"user_id": "u1", "item_id": "1", "rating": 5}, {"user_id": "u1", "item_id": "2"}]
-
-
-class RatingPageOptions(PageOptions):
-    limit: int = Field(100, ge=1, le=limits.LIST_LENGTH)
 
 
 @router.post("/ratings", response_model=RatingsWritten)
@@ -38,11 +32,11 @@ def add_ratings(
 @router.get(
     "/users/{user_id:id}/ratings",
     response_model=RatingPage,
-    openapi_extra=documented(RatingPageOptions),
+    openapi_extra=documented(RowPageOptions),
 )
 def read_ratings(request: Request, service: ServiceDep, user_id: UserId) -> Any:
     """The user's ratings, newest first."""
-    page = options_of(request, RatingPageOptions)
+    page = options_of(request, RowPageOptions)
     with service.database.snapshot() as connection:
         rows, total = user_ratings(connection, user_id, page.limit, page.offset)
     return {"items": rows, "total": total}

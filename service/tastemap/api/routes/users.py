@@ -9,6 +9,7 @@ from tastemap.api.parameters import UserId, documented, options_of
 from tastemap.api.schemas import Predictions, SimilarUsers
 from tastemap.api.service import ServiceDep, WriterDep
 from tastemap.engine.options import PredictionOptions, SimilarUserOptions
+from tastemap.store.tracking import Viewer
 from tastemap.store.users import erase_user
 
 router = APIRouter(prefix="/v1/users/{user_id:id}", tags=["users"])
@@ -17,7 +18,8 @@ router = APIRouter(prefix="/v1/users/{user_id:id}", tags=["users"])
 @router.get("/similar", response_model=SimilarUsers, openapi_extra=documented(SimilarUserOptions))
 async def similar_users(request: Request, service: ServiceDep, user_id: UserId) -> Any:
     """People like this one: by the model's `taste`, or by a textbook metric on live ratings."""
-    options, history = options_of(request, SimilarUserOptions), await service.history(user_id)
+    options = options_of(request, SimilarUserOptions)
+    history = await service.history(Viewer("user", user_id))
     knn = service.engine.user_knn
     find = partial(knn.similar_users, service.cache.recommender, user_id, history, options)
     run = run_in_threadpool if options.metric == "taste" else service.scanning
@@ -28,7 +30,8 @@ async def similar_users(request: Request, service: ServiceDep, user_id: UserId) 
 async def predictions(request: Request, service: ServiceDep, user_id: UserId) -> Any:
     """The rating this user would give each item, in the order asked."""
     item_ids = options_of(request, PredictionOptions).item_id
-    return await run_in_threadpool(service.engine.predict, await service.history(user_id), item_ids)
+    history = await service.history(Viewer("user", user_id))
+    return await run_in_threadpool(service.engine.predict, history, item_ids)
 
 
 @router.delete("", status_code=204)

@@ -1,19 +1,29 @@
 """What both dialects build their statements and engines from."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
 
 import orjson
 import sqlalchemy as sql
 from sqlalchemy import URL, Connection, Engine
 
+from tastemap.records import History
+
 Rows = Iterable[Sequence[Any]]
+
+
+class StoredHistory(NamedTuple):
+    is_user: bool
+    name: str  # a user's id, or a name in `anonymous`
+    ratings: History
+    parts: list[bytes]  # of their rolled-up interactions
+
 
 # A row with a value beats one without; then the later one wins, and undated counts as oldest.
 _UPSERT_RATINGS = """
     ON CONFLICT (user_key, item_key) DO UPDATE
-    SET rating = excluded.rating,
+    SET rating = excluded.rating, import_id = excluded.import_id,
         rated_at = CASE WHEN {overtakes} THEN ratings.rated_at + {tick} ELSE excluded.rated_at END
     WHERE (excluded.rating IS NOT NULL, coalesce(excluded.rated_at, {oldest}))
         > (ratings.rating IS NOT NULL, coalesce(ratings.rated_at, {oldest}))
@@ -29,11 +39,10 @@ JUST_NOW = timedelta(hours=-1), timedelta(minutes=1)  # time in a queue; a sende
 
 
 def upsert_clause(
-    arrival: datetime | None, literal: Callable[[datetime], object], oldest: object, tick: object
+    import_id: int | None, literal: Callable[[datetime], object], oldest: object, tick: object
 ) -> str:
-    """`arrival` is when live ratings came in, and None for a file's."""
-    overtakes = "false"
-    if arrival:
+    overtakes, arrival = "false", datetime.now(UTC)
+    if not import_id:
         moments = [*(arrival + offset for offset in JUST_NOW), arrival]
         overtakes = _OVERTAKES.format(*map(literal, moments))
     return _UPSERT_RATINGS.format(overtakes=overtakes, oldest=oldest, tick=tick)
@@ -51,6 +60,11 @@ def among(users: Sequence[int]) -> str:
     if isinstance(users, range):
         return f"user_key >= {users.start} AND user_key < {users.stop}"
     return f"user_key IN ({','.join(map(str, users))})"
+
+
+def spelled_out(connection: Connection, query: sql.Select[*tuple[Any, ...]]) -> str:
+    """For a query whose values are numbers and times, never users' text."""
+    return str(query.compile(connection, compile_kwargs={"literal_binds": True}))
 
 
 def create_engine(url: URL, connect_arguments: dict[str, Any], **options: Any) -> Engine:

@@ -1,10 +1,11 @@
 """PostgreSQL: its locks, and its quickest ways to move rows."""
 
+import io
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import orjson
 import sqlalchemy as sql
@@ -14,20 +15,27 @@ from sqlalchemy.dialects import postgresql
 from tastemap.errors import ConflictError
 from tastemap.records import (
     Floats,
-    History,
+    Ints,
     Ratings,
 )
 from tastemap.store.dialects import postgres_binary as binary
 from tastemap.store.dialects import postgres_sessions as sessions
 from tastemap.store.dialects.common import (
     Rows,
+    StoredHistory,
     among,
     create_engine,
     driver_of,
+    spelled_out,
     to_json,
     upsert_clause,
 )
 from tastemap.store.dialects.postgres_direct import DirectConnection
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+COPIED_ROWS = 2_000  # the server takes these in while the next are written out
 
 
 class Postgres:
@@ -35,11 +43,28 @@ class Postgres:
     snapshot_options: ClassVar[dict[str, Any]] = {"isolation_level": "REPEATABLE READ"}
 
     _HISTORIES = """
-        SELECT user_id, packed.* FROM users, LATERAL (
+        WITH asked AS (SELECT %s::text::json AS names)
+        SELECT true, user_id, packed.*,
+            ARRAY(SELECT entries FROM histories WHERE person_key = users.key)
+        FROM users, LATERAL (
             SELECT string_agg(int4send(item_key), ''),
                    string_agg(float8send(coalesce(rating, 'NaN')), '')
             FROM (SELECT * FROM ratings WHERE user_key = users.key ORDER BY item_key) AS own
-        ) AS packed WHERE user_id = ANY(ARRAY(SELECT json_array_elements_text(%s::text::json)))
+        ) AS packed
+        WHERE user_id = ANY(ARRAY(SELECT json_array_elements_text(names -> 0) FROM asked))
+        UNION ALL SELECT false, name, NULL, NULL,
+            ARRAY(SELECT entries FROM histories WHERE person_key = -anonymous.key)
+        FROM anonymous
+        WHERE name = ANY(ARRAY(SELECT json_array_elements_text(names -> 1) FROM asked))
+    """
+    # The outer statement still sees the rows as they were. A new row's xmax is 0.
+    _KEEPING_REPLACED = """
+        WITH changed AS ({upsert} RETURNING user_key, item_key, xmax <> 0 AS replaces),
+        kept AS (INSERT INTO replaced_ratings SELECT old.*, {import_id} FROM changed, LATERAL (
+            SELECT * FROM ratings
+            WHERE (user_key, item_key) = (changed.user_key, changed.item_key) LIMIT 1
+        ) AS old WHERE replaces)
+        SELECT FROM changed
     """
 
     def __init__(self, url: URL, patience_seconds: float) -> None:
@@ -137,29 +162,98 @@ class Postgres:
             (to_json(list(rows)),),
         )
 
-    def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
-        with driver_of(connection).cursor().copy("COPY ratings FROM STDIN (FORMAT binary)") as to:
-            for data in binary.copy_data(ratings):
+    def copy_table(self, connection: Connection, table: Table, rows: "pa.Table") -> None:
+        """Bulk insert Arrow rows, in the table's column order. Times are UTC, with no zone."""
+        from pyarrow import csv
+
+        statement = f"COPY {table.name} ({','.join(rows.column_names)}) FROM STDIN (FORMAT csv)"
+        with driver_of(connection).cursor().copy(statement) as to:
+            for part in rows.to_batches(COPIED_ROWS):
+                csv.write_csv(part, text := io.BytesIO(), csv.WriteOptions(include_header=False))
+                to.write(text.getbuffer())
+
+    @contextmanager
+    def unless_duplicate(self, connection: Connection) -> Iterator[None]:
+        """Takes the block back, and goes on, if it meets a key that another writer has added."""
+        from psycopg.errors import UniqueViolation
+
+        with suppress(UniqueViolation), connection.begin_nested():
+            yield
+
+    def insert_histories(self, connection: Connection, rows: Rows) -> None:
+        """Whole rows, with times in microseconds."""
+        with driver_of(connection).cursor().copy("COPY histories FROM STDIN (FORMAT binary)") as to:
+            to.set_types(["int4", "int8", "int8", "bool", "bytea"])
+            for person, part, time, *rest in rows:
+                moment = None if time is None else time - binary.MICROSECONDS_TO_2000
+                to.write_row([person, part, moment, *rest])
+
+    def read_table(
+        self, connection: Connection, query: sql.Select[*tuple[Any, ...]], schema: "pa.Schema"
+    ) -> "pa.Table":
+        from pyarrow import csv
+
+        statement = f"COPY ({spelled_out(connection, query)}) TO STDOUT (FORMAT csv, HEADER)"
+        self.begin(connection, write=False)
+        with driver_of(connection).cursor().copy(statement) as rows:
+            text = io.BytesIO(b"".join(rows))
+        return csv.read_csv(
+            text,
+            parse_options=csv.ParseOptions(newlines_in_values=True),
+            convert_options=csv.ConvertOptions(
+                column_types=schema, null_values=[""], strings_can_be_null=True
+            ),
+        )
+
+    def microseconds(self, column: sql.Column[datetime]) -> sql.ColumnElement[int]:
+        return sql.cast(sql.extract("epoch", column) * 10**6, sql.BigInteger)
+
+    def find_rows(
+        self, connection: Connection, column: sql.Column[Any], firsts: Ints, seconds: Ints
+    ) -> Rows:
+        """Of pairs that are primary keys of the column's table: the pair's place, and the value."""
+        first, second = column.table.primary_key.columns.keys()
+        arrays = (
+            f"unnest('{{{','.join(map(str, a.tolist()))}}}'::int8[])" for a in (firsts, seconds)
+        )
+        # The LIMIT makes it go by the index, where the planner may scan the whole table.
+        query = f"""SELECT place - 1, found.{column.name}
+            FROM ROWS FROM ({",".join(arrays)}) WITH ORDINALITY AS asked (a, b, place), LATERAL (
+                SELECT {column.name} FROM {column.table.name}
+                WHERE {first} = a AND {second} = b LIMIT 1) AS found"""
+        rows: Rows = driver_of(connection).execute(query, binary=True, prepare=False).fetchall()
+        return rows
+
+    def insert_ratings(
+        self, connection: Connection, ratings: Ratings, import_id: int | None
+    ) -> None:
+        names = f"{'import_id, ' if import_id else ''}user_key, item_key, rating, rated_at"
+        statement = f"COPY ratings ({names}) FROM STDIN (FORMAT binary)"
+        with driver_of(connection).cursor().copy(statement) as to:
+            for data in binary.copy_data(ratings, *filter(None, [import_id])):
                 to.write(data)
 
     def upsert_ratings(
-        self, connection: Connection, ratings: Ratings, arrival: datetime | None
+        self, connection: Connection, ratings: Ratings, import_id: int | None
     ) -> int:
         """COPY cannot upsert, so the columns travel as binary arrays. Counts rows changed."""
         from psycopg import errors, postgres, pq
 
         types = [postgres.types[name] for name in binary.RATING_TYPES]
         statement = (
-            "INSERT INTO ratings SELECT u, i, nullif(v, 'NaN'), nullif(t, '-infinity') "
+            "INSERT INTO ratings SELECT u, i, nullif(v, 'NaN'), nullif(t, '-infinity'), "
+            f"{import_id or 'NULL'} "
             "FROM (SELECT unnest($1), unnest($2), unnest($3), unnest($4)) AS fresh (u, i, v, t) "
-        ) + upsert_clause(arrival, "'{}'".format, "'-infinity'", "interval '1 microsecond'")
+        ) + upsert_clause(import_id, "'{}'".format, "'-infinity'", "interval '1 microsecond'")
+        if import_id:
+            statement = self._KEEPING_REPLACED.format(upsert=statement, import_id=import_id)
         result = driver_of(connection).pgconn.exec_params(
             statement.encode(),
             binary.to_arrays(ratings, [each.oid for each in types]),
             [each.array_oid for each in types],
             [pq.Format.BINARY] * len(types),
         )
-        if result.status != pq.ExecStatus.COMMAND_OK:
+        if result.status not in (pq.ExecStatus.COMMAND_OK, pq.ExecStatus.TUPLES_OK):
             raise errors.error_from_result(result)
         return int(result.command_tuples)
 
@@ -176,18 +270,21 @@ class Postgres:
 
     def read_blobs(self, connection: Connection, query: sql.Select[*tuple[Any, ...]]) -> Rows:
         """As raw bytes, where SQLAlchemy would have them sent in hexadecimal."""
-        text = str(query.compile(connection, compile_kwargs={"literal_binds": True}))
+        text = spelled_out(connection, query)
         rows: Rows = driver_of(connection).execute(text, binary=True, prepare=False).fetchall()
         return rows
 
-    def read_histories(self, connection: Connection, user_ids: Sequence[str]) -> dict[str, History]:
+    def read_histories(
+        self, connection: Connection, user_ids: Sequence[str], names: Sequence[str]
+    ) -> list[StoredHistory]:
         self.begin(connection, write=False)
-        rows = driver_of(connection).execute(self._HISTORIES, [to_json(user_ids)], binary=True)
-        return {user_id: binary.history_from_bytes(*packed) for user_id, *packed in rows}
+        asked = to_json([user_ids, names])
+        return _histories(driver_of(connection).execute(self._HISTORIES, [asked], binary=True))
 
-    async def await_histories(self, user_ids: Sequence[str]) -> dict[str, History]:
-        rows = await self._reader.execute(self._HISTORIES, to_json(user_ids))
-        return {user_id: binary.history_from_bytes(*packed) for user_id, *packed in rows}
+    async def await_histories(
+        self, user_ids: Sequence[str], names: Sequence[str]
+    ) -> list[StoredHistory]:
+        return _histories(await self._reader.execute(self._HISTORIES, to_json([user_ids, names])))
 
     async def append(self, table: Table, rows: Rows) -> None:
         """Insert and commit those rows that are new, while requests wait. One call at a time."""
@@ -202,6 +299,13 @@ class Postgres:
     async def close_direct(self) -> None:
         await self._reader.close()
         await self._writer.close()
+
+
+def _histories(rows: Rows) -> list[StoredHistory]:
+    return [
+        StoredHistory(is_user, name, binary.history_from_bytes(items, values), parts)
+        for is_user, name, items, values, parts in rows
+    ]
 
 
 def _lock_number(name: str) -> int:

@@ -18,11 +18,12 @@ _INT4, _FLOAT8, _INT8 = (np.dtype([("bytes", ">i4"), ("value", k)]) for k in (">
 _CELLS = (_INT4, _INT4, _FLOAT8, _INT8)
 
 
-def copy_data(ratings: Ratings) -> Iterator[bytes | memoryview]:
-    """The stream for `COPY ratings FROM STDIN (FORMAT binary)`."""
-    rows = np.empty(len(ratings), [("fields", ">i2"), *zip("uivt", _CELLS, strict=True)])
-    rows["fields"] = len(_CELLS)
-    for name, column in zip("uivt", _columns(ratings), strict=True):
+def copy_data(ratings: Ratings, *first: int) -> Iterator[bytes | memoryview]:
+    """The stream for `COPY … (FORMAT binary)`. Each row begins with the integers `first`."""
+    cells = [*((f"f{n}", _INT4) for n in range(len(first))), *zip("uivt", _CELLS, strict=True)]
+    rows = np.empty(len(ratings), [("fields", ">i2"), *cells])
+    rows["fields"] = len(cells)
+    for (name, _), column in zip(cells, [*first, *_columns(ratings)], strict=True):
         _fill(rows[name], column)
     data = rows.view(np.uint8).reshape(len(rows), rows.itemsize)
     bare, undated = np.isnan(ratings.values), ratings.times == NO_TIME
@@ -72,7 +73,7 @@ def _shifted(times: np.ndarray, by: int) -> np.ndarray:
     return np.where(times == NO_TIME, NO_TIME, times + by)
 
 
-def _fill(cells: np.ndarray, values: np.ndarray) -> None:
+def _fill(cells: np.ndarray, values: object) -> None:
     cells["bytes"], cells["value"] = cells["value"].itemsize, values
 
 

@@ -6,22 +6,34 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import sqlalchemy as sql
 from sqlalchemy import URL, Connection, Table
 from sqlalchemy.dialects import sqlite
 
-from tastemap.records import NO_TIME, Floats, History, Ratings, to_microseconds
+from tastemap.records import NO_HISTORY, NO_TIME, Floats, History, Ints, Ratings, to_microseconds
+from tastemap.store.dialects.column_types import Moment
 from tastemap.store.dialects.common import (
     Rows,
+    StoredHistory,
     among,
     create_engine,
     driver_of,
+    spelled_out,
     to_json,
     upsert_clause,
 )
+from tastemap.store.schema import histories
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_KEEP_REPLACED = """CREATE TEMP TRIGGER keep_replaced AFTER UPDATE ON ratings BEGIN
+    INSERT INTO replaced_ratings
+    VALUES (old.user_key, old.item_key, old.rating, old.rated_at, old.import_id, new.import_id);
+END"""
 
 
 class Sqlite:
@@ -91,18 +103,60 @@ class Sqlite:
         statement = f"UPDATE {table.name} SET {','.join(others)} WHERE {key}"
         driver_of(connection).executemany(statement, rows)
 
-    def insert_ratings(self, connection: Connection, ratings: Ratings) -> None:
-        self.upsert_ratings(connection, ratings, None)
+    def copy_table(self, connection: Connection, table: Table, rows: "pa.Table") -> None:
+        times = {column.name for column in table.columns if isinstance(column.type, Moment)}
+        columns = (rows[n].cast("int64") if n in times else rows[n] for n in rows.column_names)
+        self.copy(connection, table, zip(*(c.to_pylist() for c in columns), strict=True))
+
+    @contextmanager
+    def unless_duplicate(self, connection: Connection) -> Iterator[None]:
+        """There is no other writer."""
+        yield
+
+    def insert_histories(self, connection: Connection, rows: Rows) -> None:
+        self.copy(connection, histories, rows)
+
+    def read_table(
+        self, connection: Connection, query: sql.Select[*tuple[Any, ...]], schema: "pa.Schema"
+    ) -> "pa.Table":
+        import pyarrow as pa
+
+        rows = driver_of(connection).execute(spelled_out(connection, query)).fetchall()
+        return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema)))
+
+    def microseconds(self, column: sql.Column[datetime]) -> sql.ColumnElement[int]:
+        return sql.type_coerce(column, sql.BigInteger)
+
+    def find_rows(
+        self, connection: Connection, column: sql.Column[Any], firsts: Ints, seconds: Ints
+    ) -> Rows:
+        first, second = column.table.primary_key.columns.keys()
+        query = f"""SELECT asked.key, found.{column.name}
+            FROM json_each(:pairs) AS asked CROSS JOIN {column.table.name} AS found
+            ON {first} = json_extract(asked.value, '$[0]')
+                AND {second} = json_extract(asked.value, '$[1]')"""
+        typed = sql.text(query).columns(sql.column("key"), column)
+        return connection.execute(typed, {"pairs": to_json(np.stack([firsts, seconds], 1))}).all()
+
+    def insert_ratings(
+        self, connection: Connection, ratings: Ratings, import_id: int | None
+    ) -> None:
+        self.upsert_ratings(connection, ratings, import_id)
 
     def upsert_ratings(
-        self, connection: Connection, ratings: Ratings, arrival: datetime | None
+        self, connection: Connection, ratings: Ratings, import_id: int | None
     ) -> int:
+        driver = driver_of(connection)
         columns = (ratings.users, ratings.items, ratings.values, ratings.times)
-        cursor = driver_of(connection).executemany(  # SQLite stores NaN as null
-            f"INSERT INTO ratings VALUES (?, ?, ?, nullif(?, {NO_TIME}))"
-            + upsert_clause(arrival, to_microseconds, NO_TIME, 1),
+        if import_id:
+            driver.execute(_KEEP_REPLACED)
+        cursor = driver.executemany(  # SQLite stores NaN as null
+            f"INSERT INTO ratings VALUES (?, ?, ?, nullif(?, {NO_TIME}), {import_id or 'NULL'})"
+            + upsert_clause(import_id, to_microseconds, NO_TIME, 1),
             zip(*(column.tolist() for column in columns), strict=True),
         )
+        if import_id:
+            driver.execute("DROP TRIGGER keep_replaced")
         return int(cursor.rowcount)
 
     def read_ratings(self, connection: Connection, users: Sequence[int], dated: bool) -> Ratings:
@@ -117,13 +171,17 @@ class Sqlite:
     def read_blobs(self, connection: Connection, query: sql.Select[*tuple[Any, ...]]) -> Rows:
         return connection.execute(query)
 
-    def read_histories(self, connection: Connection, user_ids: Sequence[str]) -> dict[str, History]:
-        return _histories(driver_of(connection), user_ids)
+    def read_histories(
+        self, connection: Connection, user_ids: Sequence[str], names: Sequence[str]
+    ) -> list[StoredHistory]:
+        return _histories(driver_of(connection), user_ids, names)
 
-    async def await_histories(self, user_ids: Sequence[str]) -> dict[str, History]:
+    async def await_histories(
+        self, user_ids: Sequence[str], names: Sequence[str]
+    ) -> list[StoredHistory]:
         # Not in a thread: a read of a local WAL database never waits, and a thread costs more.
         with closing(self.engine.raw_connection()) as pooled:
-            return _histories(pooled.driver_connection, user_ids)
+            return _histories(pooled.driver_connection, user_ids, names)
 
     async def append(self, table: Table, rows: Rows) -> None:
         def write() -> None:
@@ -137,8 +195,20 @@ class Sqlite:
         """Everything goes through the engine's connections."""
 
 
-def _histories(driver: Any, user_ids: Sequence[str]) -> dict[str, History]:
-    query = """SELECT item_key, rating FROM ratings
-        WHERE user_key = (SELECT key FROM users WHERE user_id = ?) ORDER BY item_key"""
-    found = {id_: np.fromiter(driver.execute(query, [id_]), "i4, f8") for id_ in user_ids}
-    return {id_: History(rows["f0"].copy(), rows["f1"].copy()) for id_, rows in found.items()}
+def _histories(driver: Any, user_ids: Sequence[str], names: Sequence[str]) -> list[StoredHistory]:
+    user = "(SELECT key FROM users WHERE user_id = ?)"
+    other = "(SELECT -key FROM anonymous WHERE name = ?)"
+
+    def ratings(user_id: str) -> History:
+        query = f"SELECT item_key, rating FROM ratings WHERE user_key = {user} ORDER BY item_key"
+        rows = np.fromiter(driver.execute(query, [user_id]), "i4, f8")
+        return History(rows["f0"].copy(), rows["f1"].copy())
+
+    def parts(person: str, name: str) -> list[bytes]:
+        query = f"SELECT entries FROM histories WHERE person_key = {person}"
+        return [part for (part,) in driver.execute(query, [name])]
+
+    return [
+        *(StoredHistory(True, id_, ratings(id_), parts(user, id_)) for id_ in user_ids),
+        *(StoredHistory(False, name, NO_HISTORY, parts(other, name)) for name in names),
+    ]
