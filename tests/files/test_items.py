@@ -94,7 +94,7 @@ def test_later_rows_for_an_item_are_laid_over_earlier_ones(tmp_path, monkeypatch
     ("row", "cause"),
     [
         (",Film,,,", "item_id is empty"),
-        ("2,Film,soon,,", "year 'soon' is not a year"),
+        ("2,Film,,,{'a'}", "attributes .* is not valid JSON"),
         ("2,Film,,maybe,", "hidden 'maybe' is not true or false"),
         ("2,Film,,,[1]", r"attributes '\[1\]' is not a JSON object"),
         ('2,Film,,,"{""a"":{""b"":1}}"', "attributes.a .* an attribute is text"),

@@ -1,7 +1,9 @@
 """An item's fields from a cell's text or a JSON value. None means that the field is omitted."""
 
+import ast
 import json
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +11,12 @@ from tastemap.files import cells
 from tastemap.files.options import DecimalMark
 
 GENRE_SEPARATORS = "|;,"  # the first that a cell holds
+LITERAL_CHARACTERS = 20_000  # Python's parser needs hundreds of bytes for each
+_PATH_STEP = re.compile(r" >+ ")
+_BRACKETED = re.compile(r"\[[^][]*\]|\{[^{}]*\}|\(['\"][^()]*\)")
+_PLAIN_YEAR = re.compile(r"(-?\d{1,4})([.,]0{1,2}|-\d\d-\d\d([T ].*)?)?")
+_YEAR_WITHIN = re.compile(r"(?<!\d)(1\d{3}|20\d\d)(?:[01]\d[0-3]\d)?(?!\d| ?B\.?C)")
+_TITLE_YEAR = re.compile(r"\((18[7-9]\d|19\d\d|20[0-3]\d)(?: ?[-–] ?\d{0,4})?\)")
 _JSON = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name))
 _HIDDEN = {**cells.FLAGS, "1": True, "t": True, "y": True, "0": False, "f": False, "n": False}
 
@@ -36,29 +44,73 @@ def _to_text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) else value  # the film 1917
 
 
-def _to_genres(value: Any) -> Any:
+def split(text: str) -> list[str]:
+    """On the first separator that the text holds. `\\,` is a comma within a name."""
+    separator = next((mark for mark in GENRE_SEPARATORS if mark in text), "|")
+    parts = re.split(r"(?<!\\),", text) if separator == "," else text.split(separator)
+    return [name for part in parts if (name := part.replace("\\,", ",").strip())]
+
+
+def path_steps(path: str) -> list[str]:
+    """Each level of `Home > Kitchen`. A taxonomy's bare number says nothing to a reader."""
+    return [] if path.isdecimal() else _PATH_STEP.split(path)
+
+
+def split_paths(text: str) -> list[str]:
+    if _BRACKETED.fullmatch(text):  # [Drama, War], or {Drama,War} from PostgreSQL
+        return [name.strip("'\"") for name in split(text[1:-1])]
+    return [step.strip() for path in split(text) for step in _PATH_STEP.split(path)]
+
+
+def to_genres(
+    value: Any,
+    separate: Callable[[str], list[str]] = split_paths,
+    decode: Callable[[str], str] = str,
+) -> list[Any] | None:
     if isinstance(value, str):
         if value in ("", "(no genres listed)", "\\N"):
             return None
-        separator = next((mark for mark in GENRE_SEPARATORS if mark in value), "|")
-        if (listed := as_list(value)) is None:
-            return list(dict.fromkeys(filter(None, map(str.strip, value.split(separator)))))
+        if (listed := as_list(value)) is None and (listed := _as_printed(value)) is None:
+            return list(dict.fromkeys(filter(None, separate(decode(value))))) or None
         value = listed
-    if not isinstance(value, list):
-        return [_to_text(value)]
-    return [_to_text(g.get("name", g) if isinstance(g, dict) else g) for g in value]
+    listed = value if isinstance(value, list) else [value]
+    names = (_to_text(g.get("name", g) if isinstance(g, dict) else g) for g in listed)
+    return [decode(name) if isinstance(name, str) else name for name in names]
 
 
-def _to_year(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("is not a year")
-    if not isinstance(value, str):
-        return value
-    if cells.is_nothing(value):
-        return None
-    if year := re.fullmatch(r"(-?\d{1,4})([.,]0{1,2}|-\d\d-\d\d([T ].*)?)?", cells.plain(value)):
+def _as_printed(text: str) -> list[Any] | None:
+    """A list as Python prints it, such as `[{'id': 3, 'name': 'Drama'}]`."""
+    if re.match(r"""\[\s*[{'"]|\{'name'|\{'id'""", text):
+        try:
+            if len(text) <= LITERAL_CHARACTERS:
+                with warnings.catch_warnings(action="ignore"):  # about stray backslashes
+                    parsed = ast.literal_eval(text)
+                return [parsed] if isinstance(parsed, dict) else list(parsed)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            pass
+        raise ValueError("starts as a list, but cannot be read as one")
+    return None
+
+
+def to_year(value: Any) -> int | None:
+    """A year, that of a date, or the first of a range."""
+    text = cells.plain(str(value))
+    if year := _PLAIN_YEAR.fullmatch(text) or _YEAR_WITHIN.search(text):
         return int(year[1])
+    if cells.is_nothing(text):
+        return None
     raise ValueError("is not a year")
+
+
+def year_of_date(value: Any) -> int | None:
+    if (year := to_year(value)) is not None and year < 1000:  # a flag, or 0000-00-00
+        raise ValueError("is not a date")
+    return year
+
+
+def year_in_title(title: str) -> int | None:
+    years = _TITLE_YEAR.findall(title)
+    return int(years[-1]) if years else None
 
 
 def to_flag(value: Any) -> bool | None:
@@ -85,8 +137,6 @@ def to_quantity(text: str, decimal: DecimalMark) -> float:
 
 FIELD_READERS: dict[str, Callable[[Any], Any]] = {
     "title": _to_text,
-    "genres": _to_genres,
-    "year": _to_year,
     "description": _to_text,
     "hidden": to_flag,
     "attributes": _to_attributes,

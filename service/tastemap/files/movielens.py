@@ -1,7 +1,6 @@
 """MovieLens, by GroupLens at the University of Minnesota, in each of its three layouts."""
 
 import os
-import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +13,6 @@ from tastemap.files.archives import Unpacked, unpack
 from tastemap.files.export import replacing
 from tastemap.files.formats import open_table
 from tastemap.files.item_fields import ITEMS
-from tastemap.files.item_rows import item_changes
 from tastemap.files.items import ItemFiles
 from tastemap.files.options import NO_OPTIONS, ReadOptions
 from tastemap.files.ratings import RatingFiles, gather_ratings
@@ -30,7 +28,6 @@ FLAGGED_GENRES = (
     *("Drama", "Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi"),
     *("Thriller", "War", "Western"),
 )  # the last columns of u.item
-_YEAR = re.compile(r".*\((\d{4})(?:[-–]\d{0,4})?\)")
 
 
 @dataclass(frozen=True)
@@ -122,15 +119,10 @@ def _read_films(file: Unpacked, workspace: Workspace) -> ItemFiles:
         table = open_table(file, schema, workspace, options)
         if flagged and table.width > len(FLAGGED_GENRES) + 2:  # read as attributes, then folded
             table.header = [""] * (table.width - len(FLAGGED_GENRES)) + list(FLAGGED_GENRES)
-        changes = item_changes(table, schema)
-        items.read(table, ((n, c if isinstance(c, str) else _film(c, flagged)) for n, c in changes))
+        items.read(table, schema, _fold_flags if flagged else None)
     return items
 
 
-def _film(change: ItemChange, flagged: bool) -> ItemChange:
-    if flagged:
-        flags = change.pop("attributes", None) or {}
-        change["genres"] = [genre for genre, is_set in flags.items() if is_set]
-    if year := _YEAR.match(change.get("title") or ""):
-        change["year"] = int(year[1])
-    return change
+def _fold_flags(change: ItemChange) -> None:
+    flags = change.pop("attributes", None) or {}
+    change["genres"] = [genre for genre, is_set in flags.items() if is_set]
