@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.files.reading import items_in, saved
+from tests.files.reading import items_in, saved, workbook
 from tests.files.test_item_values import INPUTS, field_in, notes_on
 
 SHOPIFY = """\
@@ -82,6 +82,15 @@ def test_woocommerce_by_id_or_by_sku(tmp_path):
     by_sku = {v["item_id"]: v for v in items_in(path, columns={"item_id": "SKU"})}
     assert [sku for sku, variant in by_sku.items() if not variant["hidden"]] == ["tee", "tee-s"]
     assert (by_sku["cap-s"]["title"], by_sku["cap-s"]["genres"]) == ("Cap - S", ["Clothes"])
+
+
+def test_a_variant_finds_its_product_however_the_id_was_saved(tmp_path):
+    rows = [["Handle", "Title", "Variant SKU"], ["café", "Café", "a"], ["cafe\u0301", None, "b"]]
+    path = saved(tmp_path, workbook(Products=rows), "products.xlsx")
+    assert field_in("attributes", path) == [{"Variant SKU": ["a", "b"]}]
+    text = "ID,SKU,Name,Published,Parent\n1.0,,Cap,1,\n2.0,s,Cap - S,1,id:1\n"
+    assert field_in("item_id", saved(tmp_path, text)) == ["1"]
+    assert items_in(saved(tmp_path, text.splitlines()[0])) == []
 
 
 def test_a_value_too_long_for_an_attribute_does_not_cost_a_product(tmp_path):

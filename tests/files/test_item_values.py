@@ -69,6 +69,7 @@ def test_a_note_says_what_was_changed(name, note):
     ("cell", "genres"),
     [
         ("""["Children's", 'War']""", ["Children's", "War"]),
+        ('["Home > Mugs", "Home > Tea &amp; coffee"]', ["Home", "Mugs", "Tea & coffee"]),
         ("[Drama, War]", ["Drama", "War"]),
         ('{Drama,"Film Noir"}', ["Drama", "Film Noir"]),
         ("('Drama',)", ["Drama"]),

@@ -73,7 +73,9 @@ class ItemColumns:
     def _with_product_id(self, schema: Schema) -> Schema:
         if self.named(Name(known.SKU)) and not self.named(Name("itemid")):
             for name in known.PRODUCT_IDS:
-                if (column := self.first(name)) is not None and self.sampled(column):
+                if (column := self.first(name)) is None:
+                    continue
+                if self.sampled(column) or not self.sample:  # a template leaves its ids empty
                     return schema.choosing({"item_id": str(column + 1)})
         return schema
 

@@ -59,9 +59,9 @@ TAXONOMY = "(google)?productcategory|type"  # one path a cell, whose names may h
 
 STAND_INS = {
     "genres": (
-        Name("productcategory|type|tags", HANDLE, always=True),
+        *(Name(name, HANDLE, always=True) for name in ("productcategory", "type", "tags")),
         Name("(genres?|category)l[1-9]", always=True),
-        Name("product(types?|category|categories)|googleproductcategory"),
+        *map(Name, ("productcategor(y|ies)", "producttypes?", "googleproductcategory")),
     ),
     "year": (
         Name(f"{_ISSUED}year|year{_ISSUED}|({ITEM_WORDS})year"),

@@ -79,13 +79,13 @@ class ItemRows:
         table, columns = self.table, self.columns
         if table.exact:
             record = values.from_json(row[0])
-            row = [record.get(name) for name in table.header or ()]
+            row = list(map(record.get, table.header or ()))
         else:
             row = [cells.tidy(cell) or None if cell else None for cell in row]
             if not any(row) or row == self.header:
                 return None
 
-        change = self._fields(_parsed("item_id", item_id, self.to_id), row)
+        change = self._fields(item_id, row)
         extra: dict[str, Any] = {}
         for column, name, read in self.attributes:
             if (value := row[column]) is None or (read and (value := read(value)) is None):
@@ -104,10 +104,16 @@ class ItemRows:
 
     def _fields(self, item_id: str, row: list[Any]) -> dict[str, Any]:
         """Genres are gathered from all their columns, any status hides, and else the first wins."""
-        change: dict[str, Any] = {"item_id": item_id}
+        try:
+            change: dict[str, Any] = {"item_id": self.to_id(item_id)}
+        except ValueError as error:
+            raise ValueError(cells.complaint("item_id", item_id, error)) from None
         for field, column, read in self.readers:
-            if row[column] is None or (value := _parsed(field, row[column], read)) is None:
-                continue
+            try:
+                if row[column] is None or (value := read(row[column])) is None:
+                    continue
+            except ValueError as error:
+                raise ValueError(cells.complaint(field, row[column], error)) from None
             if field not in change:
                 change[field] = value
             elif field == "hidden":
@@ -150,16 +156,13 @@ class ItemRows:
             separate = values.path_steps
         elif columns.literal and not self.table.exact:
             separate = values.split
-        read = partial(values.to_genres, separate=separate)
-        if self.table.exact:
-            return read
-        # A catalogue has far fewer sets of genres than items.
-        cached = lru_cache(4096)(partial(read, decode=str if columns.literal else decoded))
+        read = partial(values.to_genres, separate=separate, literal=columns.literal)
+        cached = lru_cache(4096)(read)  # a catalogue has far fewer sets of genres than items
 
-        def genres(text: str) -> Any:
-            if "&" in text and not columns.literal:
-                self._decoded(text)  # for the count
-            return cached(text)
+        def genres(value: Any) -> Any:
+            if not columns.literal:
+                self._decoded(value)  # for the count
+            return cached(value) if type(value) is str else read(value)
 
         return genres
 
@@ -224,10 +227,3 @@ class ItemRows:
         if first["type"] == "string_type" and field.startswith("attributes."):
             cause = "an attribute is text, a finite number, a flag or a short list of them"
         raise ValueError(f"{field} {cells.shown(first['input'])} is refused: {cause}")
-
-
-def _parsed(field: str, value: Any, read: Callable[[Any], Any]) -> Any:
-    try:
-        return read(value)
-    except ValueError as error:
-        raise ValueError(cells.complaint(field, value, error)) from None

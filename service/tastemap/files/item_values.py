@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tastemap.files import cells
+from tastemap.files.item_text import decoded
 from tastemap.files.options import DecimalMark
 
 GENRE_SEPARATORS = "|;,"  # the first that a cell holds
@@ -62,20 +63,26 @@ def split_paths(text: str) -> list[str]:
     return [step.strip() for path in split(text) for step in _PATH_STEP.split(path)]
 
 
-def to_genres(
-    value: Any,
-    separate: Callable[[str], list[str]] = split_paths,
-    decode: Callable[[str], str] = str,
-) -> list[Any] | None:
+def to_genres(value: Any, separate: Callable[[str], list[str]], literal: bool) -> list[Any] | None:
+    """`literal` leaves entities, and the names in a list, as they are."""
     if isinstance(value, str):
         if value in ("", "(no genres listed)", "\\N"):
             return None
         if (listed := as_list(value)) is None and (listed := _as_printed(value)) is None:
-            return list(dict.fromkeys(filter(None, separate(decode(value))))) or None
+            parts = separate(value if literal else decoded(value))
+            return list(dict.fromkeys(filter(None, parts))) or None
         value = listed
-    listed = value if isinstance(value, list) else [value]
-    names = (_to_text(g.get("name", g) if isinstance(g, dict) else g) for g in listed)
-    return [decode(name) if isinstance(name, str) else name for name in names]
+    names = [
+        genre if type(genre) is str else _genre_name(genre)
+        for genre in (value if isinstance(value, list) else [value])
+    ]
+    if literal or not all(isinstance(name, str) for name in names):
+        return names
+    return list(dict.fromkeys(step for name in names for step in _PATH_STEP.split(decoded(name))))
+
+
+def _genre_name(genre: Any) -> Any:
+    return _to_text(genre.get("name", genre) if isinstance(genre, dict) else genre)
 
 
 def _as_printed(text: str) -> list[Any] | None:
@@ -94,6 +101,8 @@ def _as_printed(text: str) -> list[Any] | None:
 
 def to_year(value: Any) -> int | None:
     """A year, that of a date, or the first of a range."""
+    if type(value) is int and abs(value) <= 9999:
+        return value
     text = cells.plain(str(value))
     if year := _PLAIN_YEAR.fullmatch(text) or _YEAR_WITHIN.search(text):
         return int(year[1])

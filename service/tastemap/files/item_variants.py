@@ -1,6 +1,7 @@
 """A shop's file has a row for each variant and image. This SQL gives a row for each item."""
 
 from tastemap.files import item_fields as known
+from tastemap.files.cells import PADDING
 from tastemap.files.item_columns import ItemColumns
 from tastemap.files.item_fields import Name
 from tastemap.files.item_text import counted
@@ -27,16 +28,22 @@ def _code(column: int | None) -> str:
     return rf"regexp_replace({_cell(column)}, '^''(\d+)$', '\1')"
 
 
+def _key(column: int | None) -> str:
+    """Spelled as the id that it stands for would be."""
+    text = f"trim(nfc_normalize({_code(column)}), {literal(PADDING + chr(0xA0))})"
+    return rf"nullif(regexp_replace({text}, '^(\d+)\.0$', '\1'), '')"
+
+
 def _links(columns: ItemColumns, scanned: str) -> str:
     """SQL for each row `n` and its `product`: the product's own row, which may be the same."""
     if columns.handle is not None:
-        reference = _cell(columns.handle)
+        reference = _key(columns.handle)
         untitled = f"{_cell(columns.fields.get('title'))} IS NULL"
         products = f"""SELECT {reference} AS key, arg_min(rowid, ({untitled}, rowid)) AS first
             FROM {scanned} AS own GROUP BY key"""
     else:
-        reference = _cell(columns.parent)
-        keys = f"[{_cell(columns.sku)}, 'id:' || {_cell(columns.first(Name('id')))}]"
+        reference = _key(columns.parent)
+        keys = f"[{_key(columns.sku)}, 'id:' || {_key(columns.first(Name('id')))}]"
         products = f"""SELECT key, min(n) AS first FROM (SELECT unnest({keys}) AS key, rowid AS n
             FROM {scanned} AS own WHERE {reference} IS NULL) GROUP BY key"""
     return f"""SELECT own.rowid AS n, coalesce(first, own.rowid) AS product
