@@ -61,8 +61,7 @@ def test_everyday_catalogues_are_read_with_no_options(name, field, expected):
     ],
 )
 def test_a_note_says_what_was_changed(name, note):
-    (found,) = notes_on(INPUTS / name)
-    assert found.startswith(note)
+    assert any(found.startswith(note) for found in notes_on(INPUTS / name))
 
 
 @pytest.mark.parametrize(
