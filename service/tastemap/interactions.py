@@ -11,15 +11,25 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 OTHER_NAMES = {
-    "view": "views viewed viewitem viewproduct productviewed pageview detailpageview pv",
-    "cart": "addtocart addedtocart addcart cartadd addtobasket addtobag basket productadded",
+    "view": "views viewed viewitem viewproduct productviewed pageview detailpageview pv "
+    "productview itemview viewcontent",
+    "cart": "addtocart addedtocart addcart cartadd addtobasket addtobag basket productadded "
+    "productaddedtocart",
     "purchase": "purchased purchases buy bought order ordered transaction sale "
-    "purchasecomplete ordercompleted",
+    "purchasecomplete ordercompleted orderedproduct placedorder checkoutcompleted",
     "return": "returned returns refund refunded orderrefunded",
-    "like": "liked likes thumbsup thumbup upvote favorite favourite love star",
+    "like": "liked likes thumbsup thumbup upvote favorite favourite love star fav",
     "dislike": "disliked dislikes thumbsdown thumbdown downvote notinterested hate",
 }
 """What analytics tools and shops call each type, in lower case and with no punctuation."""
+
+NO_INTEREST = (
+    "removefromcart removedfromcart removecart cartremove productremoved productremovedfromcart "
+    "removefromwishlist productremovedfromwishlist unlike unfavorite unfavourite unstar unfollow "
+    "unsubscribe skip skipped dismiss hide cancel cancelled canceled ordercancelled "
+    "impression viewitemlist productlistviewed viewpromotion"
+)
+"""Events that take interest back, or only say what was on the screen. A file's are skipped."""
 
 _TYPE_OF = {name: type_ for type_, names in OTHER_NAMES.items() for name in [type_, *names.split()]}
 
@@ -29,7 +39,19 @@ def type_named(name: str) -> str:
     text = name.strip().lower()
     if not 0 < len(text) <= limits.TYPE_CHARACTERS or not text.isprintable():
         raise ValueError(f"is not a name of 1 to {limits.TYPE_CHARACTERS} printable characters")
-    return _TYPE_OF.get(re.sub(r"[\W_]", "", text), text)
+    return _TYPE_OF.get(_bare(text), text)
+
+
+def shows_no_interest(name: str) -> bool:
+    return _bare(name) in NO_INTEREST.split()
+
+
+def is_known_type(name: str) -> bool:
+    return _bare(name) in _TYPE_OF or shows_no_interest(name)
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,28 @@ def _read_options(
     header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
     skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Go on without them.")] = False,
+    shape: Annotated[
+        Literal["rows", "grid", "baskets"] | None,
+        Option(help="A row per pair, users by items, or one basket a line."),
+    ] = None,
+    type_: Annotated[
+        str | None, Option("--type", help="For interactions that name none, such as purchase.")
+    ] = None,
 ) -> ReadOptions:
     if any("=" not in pair for pair in column or ()):
         raise BadParameter("write it as FIELD=COLUMN, such as rating=stars", param_hint="--column")
     columns = dict(pair.split("=", 1) for pair in column or ())
     return ReadOptions(
-        columns, delimiter, encoding, date_order, decimal, header, sheet, skip_bad_rows
+        columns,
+        delimiter,
+        encoding,
+        date_order,
+        decimal,
+        header,
+        sheet,
+        skip_bad_rows,
+        shape,
+        type_,
     )
 
 

@@ -25,6 +25,7 @@ class ReadOptions:
     sheet: str | None = None
     skip_bad_rows: bool = False
     shape: Shape | None = None
+    type: str | None = None  # of the interactions that name none
 
 
 NO_OPTIONS = ReadOptions()
@@ -41,3 +42,7 @@ class Reading:
     problems: list[str]
     preview: list[dict[str, Any]]
     notes: list[str]  # what was assumed, merged or left out, and why; shown after every import
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

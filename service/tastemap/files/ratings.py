@@ -14,7 +14,7 @@ from tastemap.errors import InputError
 from tastemap.files.archives import Unpacked, unpack
 from tastemap.files.fields import PAIRS, RATINGS, Schema
 from tastemap.files.formats import open_table
-from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
+from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions, counted
 from tastemap.files.rating_rows import CheckedRows, check_rows
 from tastemap.files.workspace import Workspace, blaming, open_workspace
 from tastemap.records import NO_TIME, Ratings, RatingSource, winning_rows
@@ -65,19 +65,14 @@ def gather_ratings(
     with blaming(files[0].name):
         users, user_ids = _numbered("user_id", checked, workspace)
         items, item_ids = _numbered("item_id", checked, workspace)
-        rows, *more_rows = (
+        rows = (
             f"""SELECT (users.number << 32) + items.number AS pair, coalesce(rating, 'NaN'),
                 coalesce(rated_at, {NO_TIME})::BIGINT, position + {number << 40}::BIGINT
             FROM ({file.query}) JOIN {users} AS users USING (user_id)
                 JOIN {items} AS items USING (item_id)"""
             for number, file in enumerate(checked)
         )
-        if more_rows:  # one table, because DuckDB runs out of memory sorting a large UNION
-            table = workspace.store(rows)
-            for query in more_rows:
-                workspace.db.execute(f"INSERT INTO {table} {query}")
-            rows = f"FROM {table}"
-        ordered = workspace.db.sql(f"{rows} ORDER BY pair")
+        ordered = workspace.db.sql(f"{workspace.joined(list(rows))} ORDER BY pair")
         blocks = (
             [column.to_numpy() for column in batch.columns]
             for batch in ordered.to_arrow_reader(BATCH_ROWS)
@@ -88,6 +83,12 @@ def gather_ratings(
                 file.writelines([pairs.data, values.data, times.data])
                 sizes.append(len(pairs))
     readings, local_times = [file.reading for file in checked], any(f.local_times for f in checked)
+    if merged := sum(reading.rows for reading in readings) - sum(sizes):
+        readings[-1].notes.append(
+            f"Merged {counted(merged, 'row')} into others of the same user and item"
+            f"{', over all the files' if len(readings) > 1 else ''}: "
+            "one with a rating wins, then the latest, then the last."
+        )
     return RatingFiles(
         user_ids,
         item_ids,

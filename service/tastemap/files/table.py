@@ -1,6 +1,6 @@
 """One table of a user's file, whatever its format, as SQL that DuckDB can read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -9,7 +9,7 @@ from tastemap.errors import InputError
 from tastemap.files.cells import shown
 from tastemap.files.columns import assign_columns
 from tastemap.files.fields import Schema
-from tastemap.files.options import PROBLEMS_SHOWN, DecimalMark, Reading, ReadOptions
+from tastemap.files.options import PROBLEMS_SHOWN, DecimalMark, Reading, ReadOptions, counted
 from tastemap.files.workspace import Workspace
 
 SAMPLE_ROWS = 200
@@ -23,6 +23,7 @@ class Table:
     decimal: DecimalMark | None = "."  # what the format suggests
     flaw = "NULL"  # SQL: why a whole row is unreadable
     record = "NULL"  # SQL: the row as a JSON object, where the table is exact
+    _by_position = False  # users and items were told apart by their order alone
 
     source: str
 
@@ -67,12 +68,45 @@ class Table:
 
     def assign(self, schema: Schema) -> dict[str, int]:
         """Each field's column, which is also noted in `facts`."""
+        fields, questions = self.propose(schema)
+        if questions:
+            raise InputError("\n".join(questions))
+        if self.header is None and not schema.chosen and len(fields) > 1:
+            self.notes.append(
+                f"It has no header, so its columns were taken as {', '.join(fields)}."
+            )
+        return fields
+
+    def propose(self, schema: Schema) -> tuple[dict[str, int], list[str]]:
+        """The columns that are clear, and questions about the rest, to be asked with any others."""
         if self.width > limits.FILE_COLUMNS:
             raise InputError(f"it has {self.width:,} columns; the limit is {limits.FILE_COLUMNS:,}")
-        fields = assign_columns(schema, self.header, self.width, self.sample())
+        if self.options.type is not None and "order_id" not in schema.names:
+            raise InputError("--type is for `tastemap import interactions`")
+        fields, questions = assign_columns(schema, self.header, self.width, self.sample())
         for field in schema.names:
             self.facts[field] = self.label(fields[field]) if field in fields else "none"
-        return fields
+        self._by_position = self.header is None and not {"user_id", "item_id"} & {*schema.chosen}
+        return fields, questions
+
+    def note_ignored(self, columns: Mapping[str, int]) -> None:
+        if ignored := [i for i in range(self.width) if i not in columns.values()]:
+            self.facts["ignored columns"] = ", ".join(map(self.label, ignored))
+
+    def note_positions(self, columns: Mapping[str, int], ids: Mapping[str, str]) -> None:
+        """Only the counts can show that users and items are swapped. `ids` has SQL for each."""
+        if not self._by_position or "user_id" not in columns:
+            return
+        users, items = (
+            self.workspace.row(f"SELECT count(DISTINCT id) FROM ({ids[field]}) AS ids(id)")[0]
+            for field in ("user_id", "item_id")
+        )
+        order = ", ".join(sorted(columns, key=columns.__getitem__))
+        self.notes.append(
+            f"It has no header, so its columns were taken as {order}: {counted(users, 'user')} "
+            f"and {counted(items, 'item')}. If items come first, pass "
+            f"--column item_id={columns['user_id'] + 1} --column user_id={columns['item_id'] + 1}."
+        )
 
     def reading(
         self,
@@ -92,6 +126,8 @@ class Table:
             advice = "Fix the file, or pass --skip-bad-rows to leave bad rows out."
             lines = [*problems, *more, advice if good else "It has no good row."]
             raise InputError("\n".join(lines))
+        if bad:
+            self.notes.append(f"Skipped {counted(bad, 'bad row')}; the first is {problems[0]}.")
         return Reading(self.name, good, bad, self.facts, problems, preview, self.notes)
 
 

@@ -4,7 +4,7 @@ import glob
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,6 +50,15 @@ class Workspace:
         name = self.new_name()
         self.db.execute(f"CREATE TABLE {name} AS {query}")
         return name
+
+    def joined(self, queries: Sequence[str]) -> str:
+        """One query for the rows of several. DuckDB runs out of memory sorting a large UNION."""
+        if len(queries) == 1:
+            return queries[0]
+        table = self.store(queries[0])
+        for query in queries[1:]:
+            self.db.execute(f"INSERT INTO {table} {query}")
+        return f"FROM {table}"
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.db.execute(query).fetchall()
