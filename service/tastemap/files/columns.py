@@ -226,7 +226,7 @@ def _doubt(field: str, cells: Sequence[str]) -> str | None:
     """Why a column may not be the field that its position suggests."""
     if field == "rating":
         return "may be a time or a rating" if all(map(looks_like_time, cells)) else None
-    if field == "user_id":
+    if field in ("user_id", "item_id"):
         return "looks like types of event" if all(map(is_known_type, cells)) else None
     if _could_hold(field, cells):
         return None

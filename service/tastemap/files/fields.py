@@ -29,6 +29,7 @@ _LINE_ITEMS = "lineitem.+|line(sku|quantity|title)"
 NOT_BESIDE = {
     ("item_id", "name|title"): f"{_LINE_ITEMS}|{_ORDER}{ID_WORDS}",
     ("item_id", "itemid"): "itemproductid",  # there it numbers the order's lines
+    ("visitor_id", "deviceid"): f"{_LINE_ITEMS}|{_QUANTITY}",  # a till
     ("rating", "rate|value"): f"{_QUANTITY}|amount",
     ("value", "value"): "feedbacktype",  # a weight, not money
 }
@@ -143,8 +144,8 @@ INTERACTIONS = Schema(
         "order_id": (
             "orderid",
             f"order({ID_WORDS}|name|ref|reference)",
-            f"{_ORDER}{ID_WORDS}?",
             "name",
+            f"{_ORDER}{ID_WORDS}?",
             "id",
         ),
         "value": (

@@ -49,6 +49,7 @@ class CheckedInteractions(NamedTuple):
     reading: Reading
     length: int  # above every position
     local_times: bool
+    empty: frozenset[str]  # the optional ids that the file has no column for
 
 
 def check_interactions(table: Table, schema: Schema) -> CheckedInteractions:
@@ -98,7 +99,8 @@ def check_interactions(table: Table, schema: Schema) -> CheckedInteractions:
     good = f"SELECT position, title, {', '.join(COLUMNS)} FROM ({kept}) WHERE problem IS NULL"
     table.note_positions(columns, {f: f"SELECT {f} FROM ({good})" for f in ("user_id", "item_id")})
     (length,) = workspace.row(f"SELECT count(*) FROM {checker.scanned}")
-    return CheckedInteractions(good, reading, length, checker.has_local_times())
+    empty = frozenset({"order_id", "event_id"} - columns.keys())
+    return CheckedInteractions(good, reading, length, checker.has_local_times(), empty)
 
 
 def _drop_misleading(table: Table, schema: Schema, columns: dict[str, int]) -> None:
@@ -152,18 +154,16 @@ def _with_order_cells(checker: Checker) -> str:
     fields = [field for field in OF_THE_ORDER if field in columns]
     if "order_id" not in columns or "type" in columns or not fields:
         return rows
-    partly_given = ", ".join(f"count({field}) BETWEEN 1 AND count(*) - 1" for field in fields)
-    gaps = workspace.row(f"SELECT {partly_given} FROM ({rows})")
-    if not (fields := [field for field, has_gaps in zip(fields, gaps, strict=True) if has_gaps]):
+    gaps = " OR ".join(f"count({field}) BETWEEN 1 AND count(*) - 1" for field in fields)
+    uneven = workspace.store(
+        f"SELECT order_id FROM ({rows}) WHERE order_id NOT NULL GROUP BY order_id HAVING {gaps}"
+    )
+    if not workspace.rows(f"FROM {uneven} LIMIT 1"):
         return rows
-    needy = " OR ".join(f"{field} IS NULL" for field in fields)
     orders = workspace.store(
         f"""SELECT order_id, {", ".join(f"arg_min({f}, position) AS {f}" for f in fields)}
-        FROM ({rows}) WHERE order_id IN (SELECT order_id FROM ({rows}) WHERE {needy})
-        GROUP BY order_id HAVING {" OR ".join(f"count({f}) > 0" for f in fields)}"""
+        FROM ({rows}) SEMI JOIN {uneven} USING (order_id) GROUP BY order_id"""
     )
-    if not workspace.rows(f"FROM {orders} LIMIT 1"):
-        return rows
     filled = ", ".join(f"coalesce(line.{f}, {orders}.{f}) AS {f}" for f in fields)
     return f"""SELECT line.* REPLACE ({filled})
         FROM ({rows}) AS line LEFT JOIN {orders} USING (order_id)"""

@@ -66,6 +66,8 @@ def read_interactions(
 def _gather(
     files: Sequence[Unpacked], workspace: Workspace, options: ReadOptions
 ) -> InteractionFiles:
+    # Every join here has the file on its left. DuckDB's estimates would hold that in memory.
+    workspace.db.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
     schema = INTERACTIONS.choosing(options.columns)
     checked: dict[int, CheckedInteractions] = {}
     readings = []
@@ -96,9 +98,11 @@ def _gather(
                 for (number, file), start in zip(checked.items(), starts, strict=False)
             ]
         )
+        empty = frozenset.intersection(*(file.empty for file in checked.values()))  # not sorted
+        columns = (f"NULL AS {name}" if name in empty else name for name in BATCH.names[1:])
         ordered = workspace.db.sql(
-            f"""SELECT (key >> {POSITION_BITS})::INTEGER AS person, * EXCLUDE key
-            FROM ({rows}) ORDER BY key"""
+            f"""SELECT (key >> {POSITION_BITS})::INTEGER AS person, {", ".join(columns)}
+            FROM (FROM ({rows}) ORDER BY key)"""
         )
         spool = workspace.new_path()
         with pa.ipc.new_stream(str(spool), BATCH) as writer:

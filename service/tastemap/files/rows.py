@@ -166,7 +166,7 @@ class Checker:
             return f"NULL::{TYPES.get(field.kind, TEXT)[0]} AS {name}"
         if not (fixes := self.fixes.get(name)):
             return name
-        return f"CASE WHEN {fixes}.text IS NULL THEN {name} ELSE {fixes}.value END AS {name}"
+        return f"CASE WHEN {fixes}.text IS NULL THEN {name} ELSE {fixes}.fixed END AS {name}"
 
     def _odd_texts(self, name: str) -> str:
         odd = "text NOT NULL"
@@ -207,12 +207,12 @@ class Checker:
                 return text, kept, cells.complaint(name, text, error)
 
         fixes = self.workspace.store(
-            f"SELECT '' AS text, NULL::{kind} AS value, '' AS problem LIMIT 0"
+            f"SELECT '' AS text, NULL::{kind} AS fixed, '' AS problem LIMIT 0"
         )
         for batch in self.workspace.stream(f"FROM {self._odd[name]}", 100_000):
             columns = zip(*(fix(text) for (text,) in batch), strict=True)
             arrays = map(pa.array, columns, (pa.string(), arrow_kind, pa.string()))
-            fixed = pa.table(list(arrays), names=["text", "value", "problem"])
+            fixed = pa.table(list(arrays), names=["text", "fixed", "problem"])
             self.workspace.db.from_arrow(fixed).insert_into(fixes)
         return fixes
 

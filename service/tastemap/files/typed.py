@@ -19,6 +19,8 @@ from tastemap.files.workspace import Workspace, literal, path_literal
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 _STARTS_AS_JSON = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]])""")
 _OBJECT_PER_LINE = re.compile(r"\A\s*\{.*\}[ \t]*$|\A.*\n\{.*\}[ \t]*$(?!\s*[,\]])", re.MULTILINE)
+_LISTS = ("items", "line_items", "products")  # of an event's or an order's items
+_NESTED = ("ecommerce", "customer")
 
 
 def is_json(name: str, file: TextFile) -> bool:
@@ -33,6 +35,7 @@ def _float_as_id(number: str, text: str) -> str:
 
 class JsonTable(Table):
     record = "json"
+    _records: str | None = None  # a table, once each element of a record's list is a row
     flaw = "CASE WHEN json IS NULL OR json NOT LIKE '{%' THEN 'is not a valid JSON object' END"
 
     def __init__(
@@ -58,13 +61,13 @@ class JsonTable(Table):
             cause = re.sub(r'^.*?Error: | in file ".*?"', "", str(error).splitlines()[0])
             raise InputError(f"it is not valid JSON: {cause.strip()}") from error
         self._unwrap(schema)
-        keys = workspace.rows(
-            f"""SELECT key FROM (SELECT rowid AS n, unnest(json_keys(json)) AS key
-            FROM {self.source}) GROUP BY key ORDER BY min(n), key LIMIT {limits.FILE_COLUMNS + 1}"""
-        )
-        self.keys: list[str] = [key for (key,) in keys]
-        self.header, self.width = self.keys, len(keys)
-        if not keys and workspace.rows(f"FROM {self.source} LIMIT 1"):
+        self.keys: list[tuple[str, ...]] = [
+            (key,) for key in self._keys_at("")
+        ]  # each a path into the record
+        if "order_id" in schema.names:
+            self._open_lines()
+        self.header, self.width = [".".join(path) for path in self.keys], len(self.keys)
+        if not self.keys and workspace.rows(f"FROM {self.source} LIMIT 1"):
             raise InputError('it holds no valid JSON object such as {"item_id": "1"}')
 
     def _tail(self) -> bytes:
@@ -80,7 +83,7 @@ class JsonTable(Table):
         scalars = self.workspace.rows(
             f"SELECT key FROM {entries} WHERE type NOT IN ('ARRAY', 'OBJECT')"
         )
-        if schema.fields_in([key for (key,) in scalars]).intersection(schema.required):
+        if schema.fields_in([key for (key,) in scalars]) & {*schema.required, *schema.one_of}:
             return  # one record that happens to hold a list
         lists = f"{entries} WHERE json_type(value, '$[0]') = 'OBJECT'"
         if self.workspace.row(f"SELECT count(*) FROM {lists}") == (1,):
@@ -89,8 +92,42 @@ class JsonTable(Table):
             )
             self.unit, self.facts["format"] = "record", "JSON"
 
+    def _keys_at(self, pointer: str) -> list[str]:
+        keys = f"json_keys(json, {literal(pointer)})" if pointer else "json_keys(json)"
+        found = self.workspace.rows(
+            f"""SELECT key FROM (SELECT rowid AS n, unnest({keys}) AS key FROM {self.source})
+            GROUP BY key ORDER BY min(n), key LIMIT {limits.FILE_COLUMNS + 1}"""
+        )
+        return [key for (key,) in found]
+
+    def _open_lines(self) -> None:
+        """An event or an order that lists its items becomes one row for each of them."""
+        names = [name for name, *_ in self.keys]
+        nested = [name for name in names if name in _NESTED]
+        lists = [
+            name
+            for name in names
+            if name in _LISTS
+            and self.workspace.rows(
+                f"FROM {self.source} WHERE json_type(json, '/{name}') = 'ARRAY' LIMIT 1"
+            )
+        ]
+        for name in lists[:1]:
+            elements = f"json_extract(json, '$.{name}[*]')"
+            self.source = self._records = self.workspace.store(
+                f"""SELECT record, CASE WHEN element IS NULL THEN json
+                    ELSE json_merge_patch(json, json_object('{name}', element)) END AS json
+                FROM (SELECT rowid AS record, json, unnest(CASE WHEN len({elements}) > 0
+                    THEN {elements} ELSE [NULL] END) AS element FROM {self.source})"""
+            )
+        for name in lists[:1] + nested:
+            if inner := self._keys_at(f"/{name}"):
+                self.keys.remove((name,))
+                self.keys += [(name, key) for key in inner]
+
     def _pointer(self, column: int) -> str:
-        return literal("/" + self.keys[column].replace("~", "~0").replace("/", "~1"))
+        steps = (key.replace("~", "~0").replace("/", "~1") for key in self.keys[column])
+        return literal("/" + "/".join(steps))
 
     def text(self, column: int) -> str:
         return f"json_extract_string(json, {self._pointer(column)})"
@@ -102,10 +139,15 @@ class JsonTable(Table):
             ELSE {_float_as_id(f"try_cast({text} AS DOUBLE)", text)} END"""
 
     def places(self, rows: Sequence[int]) -> list[int]:
+        if self._records:
+            query = f"SELECT record FROM {self._records} WHERE rowid = "
+            rows = [self.workspace.row(f"{query}{row}")[0] for row in rows]
         if self.unit != "line" or not rows:
             return super().places(rows)
         with self.path.open("rb") as file:
-            return picked((n for n, line in enumerate(file, 1) if line.strip()), rows)
+            lines = picked((n for n, line in enumerate(file, 1) if line.strip()), rows)
+        line_of = dict(zip(sorted(set(rows)), lines, strict=False))
+        return [line_of[row] for row in rows if row in line_of]
 
 
 class ParquetTable(Table):
