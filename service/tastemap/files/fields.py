@@ -108,7 +108,8 @@ RATINGS = Schema(
     positions=("user_id", "item_id", "rating", "rated_at"),
     chosen={},
 )
-PAIRS = replace(RATINGS, chosen={"rating": "none", "rated_at": "none"})
+_NOT_OF_A_PAIR = ("rating", "rated_at", "type", "quantity", "status", "payment_status")
+PAIRS = replace(RATINGS, chosen=dict.fromkeys(_NOT_OF_A_PAIR, "none"))
 
 _WHEN = f"({_ACTS}|invoice|transaction|sale|interaction)"
 INTERACTIONS = Schema(

@@ -4,6 +4,7 @@ Plain values are converted in SQL as the file is scanned. The others (padded ids
 commas, spelled-out dates, mistakes) go to Python, each distinct one once, and are joined back.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property, partial
@@ -23,6 +24,7 @@ from tastemap.records import from_microseconds, to_microseconds
 EARLIEST = to_microseconds(datetime(1, 1, 1, tzinfo=UTC))
 PLAIN_ID = r"[\w#][\w@:/.-]*"
 ISO_TIME = r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[+-](0\d|1[0-4])(:?[0-5]\d)?)?)?"
+FLOAT_ID_ROWS = 50
 TYPES = {"number": ("DOUBLE", pa.float64()), "time": ("BIGINT", pa.int64())}
 TEXT = ("VARCHAR", pa.string())
 
@@ -109,6 +111,8 @@ class Checker:
         for name, field in self.fields.items():
             column, text, cast = self.columns[name], f"{name}_text", f"{name}_cast"
             cell = table.id(column) if field.kind == "id" else table.text(column)
+            if field.missing and self._starts_with_floats(column):
+                cell = f"CASE WHEN ends_with({cell}, '.0') THEN left({cell}, -2) ELSE {cell} END"
             required = field.kind == "id" and not field.missing
             texts.append(f"{'coalesce' if required else 'nullif'}({cell}, '') AS {text}")
             if field.kind == "number":
@@ -140,6 +144,11 @@ class Checker:
         for step in (texts, casts, values, kept):
             query = f"(SELECT {', '.join(step)} FROM {query})"
         return query
+
+    def _starts_with_floats(self, column: int) -> bool:
+        """Whether ids read like 7.0 in so many of the first rows that SQL can mend them all."""
+        ids = [] if self.table.exact else [r[column] for r in self.table.sample() if r[column]]
+        return len(ids) >= FLOAT_ID_ROWS and all(re.fullmatch(r"\d+\.0", text) for text in ids)
 
     def _filler(self) -> str:
         """SQL for the rows that hold no data: blank ones, and the header again."""
