@@ -1,11 +1,11 @@
-"""`tastemap demo`, `serve`, `scheduler` and `migrate`."""
+"""`tastemap demo`, `serve`, `scheduler`, `migrate` and `copy`."""
 
 from typing import Annotated
 
 import typer
 
 from tastemap.cli.models import report_model
-from tastemap.cli.terminal import connect, say
+from tastemap.cli.terminal import connect, print_table, say
 from tastemap.errors import ConflictError
 from tastemap.progress import progress_bar
 
@@ -99,3 +99,19 @@ def migrate() -> None:
 
     Database(load_config().database_url).prepare(upgrade=True)
     say("The schema is up to date.")
+
+
+@app.command()
+def copy(
+    url: Annotated[
+        str, typer.Argument(help="postgresql://user:password@host/name or sqlite:///file.db")
+    ],
+) -> None:
+    """Copy the whole database into an empty one, such as from SQLite to PostgreSQL."""
+    from tastemap.config import load_config
+    from tastemap.store.copying import copy_database
+
+    with progress_bar("Copying") as progress:
+        sizes = copy_database(load_config().database_url, url, progress)
+    print_table(["table", "rows"], [(name, f"{size:,}") for name, size in sizes.items() if size])
+    say("Copied. Set TASTEMAP_DATABASE_URL to the new database, and restart Tastemap.")

@@ -1,14 +1,16 @@
 """CSV and its relatives: text with a separator between cells."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from tastemap import limits
 from tastemap.errors import InputError
 from tastemap.files import layout as layouts
 from tastemap.files.cells import shown
-from tastemap.files.fields import Schema
+from tastemap.files.layout import Layout
 from tastemap.files.options import PROBLEMS_SHOWN, ReadOptions
+from tastemap.files.quoting import file_uses_quotes
 from tastemap.files.table import Table, picked
 from tastemap.files.text import BLOCK, TextFile
 from tastemap.files.workspace import Workspace, literal, path_literal
@@ -27,10 +29,11 @@ class DelimitedTable(Table):
     unit = "line"
 
     def __init__(
-        self, name: str, file: TextFile, schema: Schema, workspace: Workspace, options: ReadOptions
+        self, name: str, file: TextFile, layout: Layout, workspace: Workspace, options: ReadOptions
     ) -> None:
         super().__init__(name, workspace, options)
-        self.layout = layout = layouts.find_layout(file.first_lines, schema, options)
+        if layout.header is None and options.header is None:
+            layouts.refuse_possible_header(layout.sample)
         if not layout.width:
             raise InputError("it is empty")
         self.header, self.width, self.encoding = layout.header, layout.width, file.encoding
@@ -38,6 +41,7 @@ class DelimitedTable(Table):
         self.path = workspace.new_path()
         edit = partial(layouts.unpadded, separator=layout.separator)
         file.copy_to(self.path, layout.lines_above, edit)
+        self.layout = layout = replace(layout, quoted=file_uses_quotes(self.path, layout.separator))
 
         # Everything is stated: left to sniff, DuckDB misreads title lines and ragged rows.
         self.rejects = workspace.new_name()
@@ -48,10 +52,9 @@ class DelimitedTable(Table):
             quote = {quote}, escape = {quote}, compression = 'none', hive_partitioning = false,
             max_line_size = {limits.LINE_CHARACTERS}, store_rejects = true,
             rejects_table = '{self.rejects}', rejects_scan = '{self.rejects}_scan')"""
-        names = {separator: name for name, separator in layouts.SEPARATORS.items()}
         self.facts = {
             "format": "separated text",
-            "separator": names.get(layout.separator, layout.separator),
+            "separator": layouts.separator_name(layout.separator),
             "encoding": file.encoding,
             "header": f"{self.unit} {layout.lines_above}" if layout.header else "none",
         }

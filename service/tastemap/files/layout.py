@@ -12,6 +12,7 @@ from tastemap.errors import InputError
 from tastemap.files.cells import is_nothing, is_number, shown, tidy
 from tastemap.files.fields import Schema
 from tastemap.files.options import ReadOptions
+from tastemap.files.quoting import uses_quotes
 
 SEPARATORS = {"::": "::", "tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 """By name. Where two fit equally well, the earlier is less likely to be part of a value."""
@@ -45,6 +46,10 @@ class Layout:
     regularity: float  # share of the rows that have `width` cells
 
 
+def separator_name(separator: str) -> str:
+    return next((name for name, mark in SEPARATORS.items() if mark == separator), separator)
+
+
 def unpadded(text: str, separator: str) -> str:
     """Lines without the spaces that line their columns up, where those would mislead a parser."""
     if separator == " ":
@@ -76,23 +81,22 @@ def records(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Reco
         yield Record(first_line, reader.line_num, cells)
 
 
-def find_layout(lines: Sequence[str], schema: Schema, options: ReadOptions) -> Layout:
-    layout = best_layout(lines, schema, options)
-    if layout.header is None and options.header is None:
-        _refuse_possible_header(layout.sample)
-    return layout
-
-
-def best_layout(lines: Sequence[str], schema: Schema, options: ReadOptions) -> Layout:
+def separators_for(lines: Sequence[str], options: ReadOptions) -> tuple[list[str], Sequence[str]]:
+    """Those that the file may have, and its lines without one that only names the separator."""
     separators = list(SEPARATORS.values())
-    if schema.fields_in(lines[:1]) == set(schema.required):
-        separators.remove(" ")  # "Item ID" heads one column
     if hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):  # a line for Excel
         separators, lines = [hint[1]], ["\n", *lines[1:]]
     if options.delimiter:
         separators = [{**SEPARATORS, "\\t": "\t"}.get(options.delimiter, options.delimiter)]
         if len(separators[0].encode()) > 4 or set(separators[0]) & set('"\r\n\0'):
             raise InputError(f"--delimiter {shown(options.delimiter)} cannot separate cells")
+    return separators, lines
+
+
+def best_layout(lines: Sequence[str], schema: Schema, options: ReadOptions) -> Layout:
+    separators, lines = separators_for(lines, options)
+    if len(separators) > 1 and schema.fields_in(lines[:1]) == set(schema.required):
+        separators.remove(" ")  # "Item ID" heads one column
     return max(
         (_layout(lines, separator, schema, options.header) for separator in separators),
         key=lambda layout: (
@@ -107,7 +111,7 @@ def best_layout(lines: Sequence[str], schema: Schema, options: ReadOptions) -> L
 def _layout(lines: Sequence[str], separator: str, schema: Schema, header: bool | None) -> Layout:
     if separator == " ":
         lines = [unpadded(line, separator) for line in lines]
-    quoted = _uses_quotes(lines, separator)
+    quoted = uses_quotes("".join(lines).encode(), separator)
     rows = [record for record in records(lines, separator, quoted) if record.filled]
     if not rows:
         return Layout(separator, quoted, None, 0, 0, [], 0, 0)
@@ -142,22 +146,11 @@ def _fits(record: Record, width: int) -> bool:
     return len(record.cells) >= width and not any(record.cells[width:])
 
 
-def _uses_quotes(lines: Sequence[str], separator: str) -> bool:
-    """Tab and :: files are often written with no quoting, so `"Weird Al" Live` is one title."""
-    if separator not in ("\t", "::"):
-        return True
-    cells = (cell.strip() for line in lines for cell in line.split(separator))
-    opened = [cell for cell in cells if cell.startswith('"')]
-    if not opened:
-        return separator == "\t"
-    return not all(re.fullmatch(r'"[^"]*"[^"]+', cell) for cell in opened)
-
-
 def _has_number(cells: Iterable[str]) -> bool:
     return any(map(is_number, cells))
 
 
-def _refuse_possible_header(sample: Sequence[Sequence[str]]) -> None:
+def refuse_possible_header(sample: Sequence[Sequence[str]]) -> None:
     """A first row of unfamiliar words must not become a user and an item."""
     if not sample:
         return

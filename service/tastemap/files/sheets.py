@@ -6,7 +6,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
@@ -17,6 +16,7 @@ from tastemap.files import layout as layouts
 from tastemap.files.cells import shown
 from tastemap.files.delimited import DelimitedTable
 from tastemap.files.fields import Schema
+from tastemap.files.layout import Layout
 from tastemap.files.options import ReadOptions
 from tastemap.files.text import TextFile
 from tastemap.files.workspace import Workspace
@@ -30,22 +30,10 @@ class SheetTable(DelimitedTable):
     unit = "row"
 
     def __init__(
-        self, name: str, path: Path, schema: Schema, workspace: Workspace, options: ReadOptions
+        self, name: str, file: TextFile, layout: Layout, workspace: Workspace, options: ReadOptions
     ) -> None:
-        options = replace(options, delimiter=",")
-        sheets = _sheets_as_text(path, options.sheet, workspace)
-        named = {
-            title: file
-            for title, file in sheets.items()
-            if layouts.best_layout(file.first_lines, schema, options).recognised
-            >= len(schema.required)
-        }
-        if len(candidates := named or sheets) > 1:
-            titles = ", ".join(map(shown, candidates))
-            raise InputError(f"it has several sheets ({titles}); choose one with --sheet")
-        ((title, file),) = candidates.items()
-        super().__init__(name, file, schema, workspace, options)
-        self.facts = {"format": "workbook", "sheet": title, "header": self.facts["header"]}
+        super().__init__(name, file, layout, workspace, options)
+        self.facts = {"format": "workbook", "sheet": file.sheet, "header": self.facts["header"]}
         above = layouts.records(file.first_lines[: self.layout.lines_above], ",", quoted=True)
         self.rows_above = len(list(above))
 
@@ -53,9 +41,25 @@ class SheetTable(DelimitedTable):
         return [self.rows_above + row + 1 for row in rows]
 
 
-def _sheets_as_text(path: Path, chosen: str | None, workspace: Workspace) -> dict[str, TextFile]:
+def chosen_sheet(
+    path: Path, schema: Schema, workspace: Workspace, options: ReadOptions
+) -> TextFile:
+    """The one sheet to read, as CSV."""
+    sheets = _sheets_as_text(path, options.sheet, workspace)
+    named = [
+        file
+        for file in sheets
+        if layouts.best_layout(file.first_lines, schema, options).recognised >= len(schema.required)
+    ]
+    if len(candidates := named or sheets) > 1:
+        titles = ", ".join(shown(file.sheet) for file in candidates)
+        raise InputError(f"it has several sheets ({titles}); choose one with --sheet")
+    return candidates[0]
+
+
+def _sheets_as_text(path: Path, chosen: str | None, workspace: Workspace) -> list[TextFile]:
     """The chosen sheet, or else every visible one that holds anything."""
-    sheets = {}
+    sheets = []
     try:
         _refuse_vast_sheets(path)
         with path.open("rb") as packed, CalamineWorkbook.from_filelike(packed) as book:
@@ -72,7 +76,7 @@ def _sheets_as_text(path: Path, chosen: str | None, workspace: Workspace) -> dic
                     copy = workspace.new_path()
                     with copy.open("w", encoding="utf-8", newline="") as file:
                         csv.writer(file).writerows(map(_cell_text, row) for row in rows)
-                    sheets[title] = TextFile(copy, "utf-8")
+                    sheets.append(TextFile(copy, "utf-8", title))
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"the workbook cannot be read ({error})") from error
     if not sheets:

@@ -17,8 +17,9 @@ HEAD_LINES = 200
 
 
 class TextFile:
-    def __init__(self, path: Path, encoding: str | None) -> None:
+    def __init__(self, path: Path, encoding: str | None, sheet: str = "") -> None:
         self.path = path
+        self.sheet = sheet  # the title of the workbook's sheet that this is a copy of
         try:
             self.encoding = codecs.lookup(encoding or _encoding_of(path)).name
             with self._open() as file:
