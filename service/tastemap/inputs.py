@@ -142,6 +142,6 @@ def describe_faults(faults: Sequence[Mapping[str, Any]], *origin: str) -> str:
         place, message = "".join(steps).lstrip("."), fault["msg"].removeprefix("Value error, ")
         if isinstance(fault.get("input"), bytes):
             message = "send JSON, with the header Content-Type: application/json"
-        lines.append(f"{place}: {message}")
+        lines.append(f"{place}: {message}" if place else message)
     more = f" (and {len(faults) - FAULTS_SHOWN} more)" if len(faults) > FAULTS_SHOWN else ""
     return "; ".join(lines).encode(errors="replace").decode() + more

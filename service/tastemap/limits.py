@@ -45,6 +45,7 @@ UNPACKED_RATIO = 500  # text packs about 5 to 20 times; a bomb packs 1,000 times
 ARCHIVE_NESTING = 2  # a zip of gzipped files or of workbooks
 ARCHIVE_MEMBERS = 1_000
 FILE_COLUMNS = 2_000
+GRID_COLUMNS = 20_000  # a workbook's sheet has 16,384
 LINE_CHARACTERS = 2_000_000
 JSON_VALUE_BYTES = 64 * 2**20  # an array or JSON Lines may hold any number
 SHEET_CELLS = 50_000_000

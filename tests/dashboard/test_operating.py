@@ -50,6 +50,18 @@ def test_an_unclear_file_is_settled_with_an_option(visit, fresh):
     assert fresh.read("/v1/users/ann/ratings")["items"][0]["rated_at"].startswith("2024-04-03")
 
 
+def test_orders_are_uploaded_and_shown_for_their_customer(visit, fresh):
+    page = visit(fresh, "data")
+    page.get_by_label("The file holds").select_option("interactions")
+    choose(page, "order,customer,sku,quantity\n1,ann,1,3\n2,,2,1\n3,ann,2,0\n")
+    expect(page.locator(".note.plain")).to_contain_text("Skipped 1 row with a quantity of 0")
+    page.get_by_role("button", name="Import 2 rows").click()
+    expect(page.locator(".note.good")).to_contain_text("Imported 2 interactions: 2 new")
+    expect(page.locator(".tile", has_text="Interactions")).to_contain_text("2")
+    page = visit(fresh, "user?id=ann")
+    expect(page.locator(".card", has_text="What they did")).to_contain_text("purchase \u00d7 3")
+
+
 def test_a_file_over_the_limit_is_refused_before_it_is_sent(visit, fresh, monkeypatch):
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 2**20)
     page = visit(fresh, "data")

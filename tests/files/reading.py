@@ -5,7 +5,7 @@ import math
 
 import openpyxl
 
-from tastemap.files.items import read_items
+from tastemap.files.items.reading import read_items
 from tastemap.files.options import ReadOptions
 from tastemap.files.ratings import read_ratings
 from tastemap.records import NO_TIME, from_microseconds

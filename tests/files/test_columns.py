@@ -5,7 +5,7 @@ import pytest
 
 from tastemap.errors import InputError
 from tastemap.files.interactions import read_interactions
-from tastemap.files.items import read_items
+from tastemap.files.items.reading import read_items
 from tastemap.files.options import ReadOptions
 from tastemap.files.ratings import read_pairs, read_ratings
 from tests.files.reading import ratings_in, saved

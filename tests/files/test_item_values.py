@@ -5,8 +5,8 @@ import pytest
 
 from tastemap.errors import InputError
 from tastemap.files.export import write_table
-from tastemap.files.item_text import without_html
-from tastemap.files.items import read_items
+from tastemap.files.items.reading import read_items
+from tastemap.files.items.text import without_html
 from tastemap.jobs.exports import ITEM_COLUMNS
 from tests.files.reading import items_in, saved, workbook
 

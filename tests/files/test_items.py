@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tastemap.errors import InputError
-from tastemap.files import items
+from tastemap.files.items import reading as items
 from tests.files.reading import items_in, saved
 
 

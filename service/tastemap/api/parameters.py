@@ -1,6 +1,5 @@
 """Ids in paths, and the query parameters of lists."""
 
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qs, quote, unquote_to_bytes
@@ -10,11 +9,11 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.convertors import Convertor, register_url_convertor
 
 from tastemap import limits
+from tastemap.engine.filter_names import PREFIXES, is_attribute_filter
 from tastemap.engine.options import Options
 from tastemap.errors import InputError
 from tastemap.inputs import Id, describe_faults
 
-ATTRIBUTE_PREFIX = "attr."
 CACHED_QUERY_BYTES = 500
 
 _ID = TypeAdapter(Id)
@@ -63,7 +62,7 @@ def documented(kind: type[Options], *in_path: str) -> dict[str, Any]:
             {"name": name, "in": "query", "description": about.get("description", "")}
             | {"required": name in schema.get("required", ()), "schema": _not_null(about)}
             for name, about in schema["properties"].items()
-            if name not in ("attributes", *in_path)
+            if name not in (*PREFIXES.values(), *in_path)
         ]
     }
 
@@ -76,15 +75,15 @@ def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
 def _parse(kind: type[Options], query: bytes) -> Any:
     fields, given, unknown = kind.model_fields, dict[str, Any](), 0
     for name, values in parse_qs(query.decode(errors="replace"), keep_blank_values=True).items():
-        if name.startswith(ATTRIBUTE_PREFIX) and "attributes" in fields:
-            given.setdefault("attributes", {})[name.removeprefix(ATTRIBUTE_PREFIX)] = values
-        elif name in fields and name != "attributes":
+        if name in fields and name not in PREFIXES.values():
             given[name] = values if name in kind.repeatable() else values[-1]
+        elif "attributes" in fields and is_attribute_filter(name):
+            given[name] = values
         elif (unknown := unknown + 1) > limits.UNKNOWN_PARAMETERS:
             raise InputError(f"query: over {limits.UNKNOWN_PARAMETERS} unknown parameters.")
-        elif meant := get_close_matches(name[:50], list(fields.keys() - {name}), 1, cutoff=0.8):
+        elif meant := kind.meant(name, values[-1]):
             # A misspelt filter must not pass for no filter; a cache-buster may pass.
-            raise InputError(f"query.{name}: no such parameter. Did you mean {meant[0]}?")
+            raise InputError(f"query.{name}: no such parameter. Did you mean {meant}?")
     return kind.checked(given, "query")
 
 

@@ -1,7 +1,7 @@
 """`tastemap import`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -12,14 +12,15 @@ import typer
 from tastemap.cli.file_options import with_file_options
 from tastemap.cli.terminal import connect, print_table, say
 from tastemap.errors import InputError
-from tastemap.files.options import Reading, ReadOptions
+from tastemap.files.options import Reading, ReadOptions, counted
 from tastemap.progress import no_progress, progress_bar
 
 if TYPE_CHECKING:
     from tastemap.jobs.imports import Imported
+    from tastemap.store.journal import Kind
 
 app = typer.Typer(
-    help="Load ratings or items. An import lands whole or not at all.", no_args_is_help=True
+    help="Load ratings, interactions or items, whole or not at all.", no_args_is_help=True
 )
 
 Files = Annotated[
@@ -32,11 +33,14 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show how the files
 @with_file_options
 def ratings(options: ReadOptions, files: Files, dry_run: DryRun = False) -> None:
     """Import rows of user, item and, where known, rating and time."""
-    from tastemap.jobs.imports import import_files
+    _import("ratings", files, options, dry_run)
 
-    with progress_bar("Reading") as progress:
-        done = import_files(None if dry_run else connect(), "ratings", files, options, progress)
-    _report(done, dry_run)
+
+@app.command()
+@with_file_options
+def interactions(options: ReadOptions, files: Files, dry_run: DryRun = False) -> None:
+    """Import orders, returns, views, carts, likes and dislikes."""
+    _import("interactions", files, options, dry_run)
 
 
 @app.command()
@@ -53,14 +57,7 @@ def items(
     ] = False,
 ) -> None:
     """Import titles, genres, years, descriptions and attributes."""
-    from tastemap.jobs.imports import import_files
-
-    database = None if dry_run else connect()
-    hide_missing = partial(_confirm, yes) if missing == "hide" else None
-    may_ask = hide_missing and not yes  # a bar would draw over the question
-    with nullcontext(no_progress) if may_ask else progress_bar("Reading") as progress:
-        done = import_files(database, "items", files, options, progress, hide_missing)
-    _report(done, dry_run)
+    _import("items", files, options, dry_run, partial(_confirm, yes) if missing == "hide" else None)
 
 
 @app.command()
@@ -73,6 +70,37 @@ def movielens(
     with progress_bar("Reading") as progress:
         done = import_data_set(connect(), name_or_path, progress)
     _report(done)
+
+
+@app.command()
+def undo() -> None:
+    """Take back the latest import. Run it again for the one before."""
+    from tastemap.store.undo import undo_import
+
+    done = undo_import(connect())
+    say(f"Took back the import of {done.description} ({done.imported_at:%Y-%m-%d %H:%M} UTC).")
+    for verb in ("removed", "restored"):
+        counts = [counted(n, noun) for noun, n in getattr(done, verb).items() if n]
+        if counts:
+            say(f"{verb.capitalize()} {', '.join(counts)}.")
+    say("If a model has learned from it, run `tastemap train`.")
+
+
+def _import(
+    kind: "Kind",
+    files: Sequence[Path],
+    options: ReadOptions,
+    dry_run: bool,
+    hide_missing: Callable[[str], None] | None = None,
+) -> None:
+    from tastemap.config import load_config
+    from tastemap.jobs.imports import import_files
+
+    database = None if dry_run else connect()
+    # A bar would draw over the question about hiding.
+    with nullcontext(no_progress) if hide_missing else progress_bar("Reading") as progress:
+        done = import_files(database, load_config(), kind, files, options, progress, hide_missing)
+    _report(done, dry_run)
 
 
 def _confirm(yes: bool, warning: str) -> None:
@@ -116,3 +144,14 @@ def _report(done: "Imported", dry_run: bool = False) -> None:
         )
         if ratings.erased:
             say(f"Left out {ratings.erased:,} that were erased or deleted since.")
+    if rows := done.interactions:
+        say(
+            f"Imported {rows.received:,} interactions: {rows.added:,} new, with "
+            f"{rows.new_users:,} new users and {rows.new_items:,} new items."
+        )
+        if known := rows.received - rows.added - rows.erased:
+            say(f"{known:,} were stored already.")
+        if rows.erased:
+            say(f"Left out {rows.erased:,} of people who were erased since.")
+        if rows.conversions:
+            say(f"Credited {rows.conversions:,} to clicks on tracked lists.")

@@ -13,6 +13,7 @@ from tastemap.dashboard.spreads import describe_spreads
 from tastemap.evaluation.tuning_report import latest_report, tuning_figure
 from tastemap.inputs import Id
 from tastemap.store.census import example_user, take_census
+from tastemap.store.histories import has_activity
 
 router = APIRouter(include_in_schema=False)
 router.include_router(pages.router)
@@ -25,12 +26,13 @@ POINTS_ASKED = 100
 def status(service: ServiceDep) -> Response:
     """The first thing the page asks, and so the test of a key."""
     with service.database.read() as connection:
-        user_id = example_user(connection)
+        user_id, active = example_user(connection), has_activity(connection)
     recommender = service.cache.refresh()
     model = recommender.serving and recommender.serving.model
     scale = (model.scale.low, model.scale.high) if model and model.predictor else None
     return json_response(
         {"model_id": recommender.model_id, "example_user": user_id, "scale": scale}
+        | {"has_activity": active}
     )
 
 

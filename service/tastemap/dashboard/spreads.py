@@ -5,7 +5,7 @@ import numpy as np
 from tastemap.engine.describe import Document
 from tastemap.engine.recommender import Recommender
 from tastemap.records import Floats, Ints
-from tastemap.store.census import Census
+from tastemap.store.census import COUNTED_RATINGS, Census
 
 BARS = 12
 
@@ -17,6 +17,8 @@ def describe_spreads(census: Census, recommender: Recommender) -> Document:
         "items": int(recommender.catalogue.listed.sum()),
         "hidden_items": int(recommender.catalogue.hidden.sum()),
         "ratings": census.ratings,
+        "interactions": min(census.interactions, COUNTED_RATINGS),
+        "more_interactions": census.interactions > COUNTED_RATINGS,
         "estimated": census.estimated,
         "sampled_users": len(census.ratings_per_user) if census.sampled else None,
         "values": _by_value(census.values, census.value_counts),

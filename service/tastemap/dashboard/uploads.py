@@ -7,7 +7,7 @@ so any worker may take either.
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import anyio
 from fastapi import APIRouter, Query, Request, Response
@@ -23,11 +23,9 @@ from tastemap.engine.describe import Document
 from tastemap.errors import InputError
 from tastemap.files.options import ReadOptions
 from tastemap.inputs import Label
+from tastemap.store.journal import Kind
 
 router = APIRouter()
-
-
-Kind = Literal["ratings", "items"]
 
 
 class Upload(BaseModel):
@@ -62,11 +60,10 @@ def _take(service: Service, kind: Kind, path: Path, asked: Upload) -> Document:
         return text.replace(str(path), asked.name)
 
     try:
-        done = import_files(
-            None if asked.dry_run else service.database, kind, [path], asked.options
-        )
+        database = None if asked.dry_run else service.database
+        done = import_files(database, service.config, kind, [path], asked.options)
     except InputError as error:
         raise InputError(renamed(str(error))) from None
     service.refresh_items()
     described = [asdict(reading) | {"name": renamed(reading.name)} for reading in done.readings]
-    return {"readings": described, "counts": done.ratings or done.items}
+    return {"readings": described, "counts": getattr(done, kind)}

@@ -116,7 +116,7 @@ class Engine:
             require_unguessable(request.query.visitor_id or "")
         if request.query.method == "neighbours":  # its means can give away a stored user's rating
             raise needs_api_key("`method=neighbours`")
-        for name, _ in request.query.filters.attributes:
+        for name in request.query.filters.attribute_names():
             if not self.cache.recommender.public.shows_attribute(name):
                 raise ForbiddenError(
                     f"The read key may not use the attribute {name!r}. If anyone may know it, "

@@ -1,10 +1,12 @@
 """What a request may say, checked alike for HTTP and Python."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -12,13 +14,20 @@ from pydantic import (
     Field,
     StringConstraints,
     ValidationError,
+    model_validator,
 )
 
 from tastemap import limits
+from tastemap.engine.filter_names import (
+    PREFIXES,
+    is_attribute_filter,
+    meant_filter,
+    with_filters_grouped,
+)
 from tastemap.errors import InputError
 from tastemap.inputs import DeclaredScale, Id, Label, Year, describe_faults
 from tastemap.models import RecipeName
-from tastemap.ranking.filters import Filters
+from tastemap.ranking.filters import Filters, Range, position_of, spelled
 from tastemap.ranking.lists import ListQuery, Method, Seen
 
 Value = TypeVar("Value")
@@ -43,7 +52,23 @@ def _few_values(filters: object) -> object:
     return filters
 
 
-AttributeValue = Annotated[str, StringConstraints(max_length=limits.ATTRIBUTE_CHARACTERS)]
+def _spelled(value: object) -> object:
+    return spelled(value) if isinstance(value, int | float) else value
+
+
+def _number_or_date(text: str) -> str:
+    if position_of(text) is None:
+        raise ValueError("must be a number, or an ISO date such as 2024-03-25")
+    return text
+
+
+AttributeValue = Annotated[
+    str, StringConstraints(max_length=limits.ATTRIBUTE_CHARACTERS), BeforeValidator(_spelled)
+]
+Bounds = Annotated[
+    dict[Label, Annotated[AttributeValue, AfterValidator(_number_or_date)]],
+    Field(max_length=limits.ATTRIBUTES_PER_ITEM),
+]
 AttributeFilters = Annotated[
     dict[Label, Annotated[list[AttributeValue], FailFast()]],
     Field(max_length=limits.ATTRIBUTES_PER_ITEM),
@@ -61,6 +86,12 @@ class Options(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             raise InputError(describe_faults(error.errors(), *place)) from None
+
+    @classmethod
+    def meant(cls, name: str, value: object) -> str | None:
+        """The option that an unknown name is nearly that of."""
+        names = cls.model_fields.keys() - {name, *PREFIXES.values()}
+        return next(iter(get_close_matches(name[:50], list(names), 1, cutoff=0.8)), None)
 
     @classmethod
     @cache
@@ -84,9 +115,32 @@ class FilterOptions(PageOptions):
     min_year: Year | None = None
     max_year: Year | None = None
     attributes: AttributeFilters = Field({}, description="As `attr.NAME=value` in a URL")
+    exclude_genre: Many[Label] = _many("Items with none of these genres")
+    exclude_attributes: AttributeFilters = Field({}, description="As `not.NAME=value` in a URL")
+    min: Bounds = Field({}, description="As `min.NAME=value` in a URL: a number or an ISO date")
+    max: Bounds = Field({}, description="As `max.NAME=value` in a URL")
     exclude: Many[Id] = _many("Items to leave out")
     candidate: Many[Id] | None = Field(None, description="Repeatable. Rank only these items")
     user_id: Id | None = Field(None, description="Leave out what this user has seen")
+
+    @classmethod
+    def meant(cls, name: str, value: object) -> str | None:
+        near = super().meant(name, value)
+        return near if near and "year" in name.lower() else meant_filter(name, value) or near
+
+    @model_validator(mode="before")
+    @classmethod
+    def _group_filters(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for name in given.keys() - cls.model_fields.keys():
+            value = (
+                given[name][-1] if isinstance(given[name], list) and given[name] else given[name]
+            )
+            compares = not is_attribute_filter(name) or not {*"<>!"}.isdisjoint(name)
+            if compares and (meant := meant_filter(name, value)):
+                raise ValueError(f"{name} is no filter. Did you mean {meant}?")
+        return with_filters_grouped(given)
 
     @cached_property
     def query(self) -> ListQuery:
@@ -96,6 +150,9 @@ class FilterOptions(PageOptions):
             self.min_year,
             self.max_year,
             None if self.candidate is None else tuple(self.candidate),
+            tuple(self.exclude_genre),
+            tuple((name, tuple(values)) for name, values in self.exclude_attributes.items()),
+            tuple(Range(n, self.min.get(n), self.max.get(n)) for n in self.min | self.max),
         )
         own = {name: value for name, value in self if name in ListQuery._fields}
         return ListQuery(**own, filters=filters)

@@ -22,13 +22,7 @@ def assign_columns(
     schema: Schema, header: Sequence[str] | None, width: int, sample: Rows
 ) -> tuple[dict[str, int], list[str]]:
     """Each field's column, counted from 0, and all that the user must still be asked."""
-    found = {
-        field: _chosen_column(field, choice, header, width)
-        for field, choice in schema.chosen.items()
-        if choice.lower() != "none"
-    }
-    if len(set(found.values())) < len(found):
-        raise InputError("--column gives the same column to two fields")
+    found = chosen_columns(schema, header, width)
     cells = [[row[i] for row in sample if not is_nothing(row[i])] for i in range(width)]
     asked: dict[str, str] = {}
     if header is None:
@@ -46,6 +40,17 @@ def assign_columns(
                 f"name it with --column {fields[0]}={'NAME' if header else 'POSITION'}"
             )
     return {field: found[field] for field in schema.names if field in found}, [*asked.values()]
+
+
+def chosen_columns(schema: Schema, header: Sequence[str] | None, width: int) -> dict[str, int]:
+    found = {
+        field: _chosen_column(field, choice, header, width)
+        for field, choice in schema.chosen.items()
+        if choice.lower() != "none"
+    }
+    if len(set(found.values())) < len(found):
+        raise InputError("--column gives the same column to two fields")
+    return found
 
 
 def activity_columns(

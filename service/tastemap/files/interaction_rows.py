@@ -11,7 +11,7 @@ from tastemap.files.fields import Schema, is_line_total, squash
 from tastemap.files.interaction_fields import interaction_fields
 from tastemap.files.options import Reading, counted
 from tastemap.files.rows import Checker
-from tastemap.files.table import Table
+from tastemap.files.tables.table import Table
 from tastemap.files.workspace import literal
 from tastemap.interactions import OTHER_NAMES, type_named
 

@@ -15,10 +15,10 @@ from tastemap.errors import InputError
 from tastemap.files import cells
 from tastemap.files.archives import Unpacked, unpack
 from tastemap.files.fields import INTERACTIONS
-from tastemap.files.formats import open_table
 from tastemap.files.interaction_fields import NULLS
 from tastemap.files.interaction_rows import CheckedInteractions, check_interactions
 from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
+from tastemap.files.tables.formats import open_table
 from tastemap.files.workspace import Workspace, blaming, open_workspace
 from tastemap.interactions import InteractionSource
 from tastemap.records import NO_TIME

@@ -11,11 +11,11 @@ from tastemap import limits
 from tastemap.errors import InputError, UnavailableError
 from tastemap.files.archives import Unpacked, unpack
 from tastemap.files.export import replacing
-from tastemap.files.formats import open_table
-from tastemap.files.item_fields import ITEMS
-from tastemap.files.items import ItemFiles
+from tastemap.files.items.fields import ITEMS
+from tastemap.files.items.reading import ItemFiles
 from tastemap.files.options import NO_OPTIONS, ReadOptions
 from tastemap.files.ratings import RatingFiles, gather_ratings
+from tastemap.files.tables.formats import open_table
 from tastemap.files.workspace import Workspace, blaming, open_workspace
 from tastemap.inputs import ItemChange
 from tastemap.progress import Progress, no_progress

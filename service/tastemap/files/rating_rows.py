@@ -12,7 +12,7 @@ from tastemap.files.fields import Schema
 from tastemap.files.interaction_fields import bare_number, is_negative_type, status_named
 from tastemap.files.options import Reading
 from tastemap.files.rows import Checker, Field
-from tastemap.files.table import Table
+from tastemap.files.tables.table import Table
 
 
 def _flag_as_number(text: str) -> str:

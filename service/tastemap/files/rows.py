@@ -17,7 +17,7 @@ from tastemap import limits
 from tastemap.errors import InputError
 from tastemap.files import cells, times
 from tastemap.files.options import PREVIEW_ROWS, PROBLEMS_SHOWN, DecimalMark, Reading
-from tastemap.files.table import Table
+from tastemap.files.tables.table import Table
 from tastemap.files.workspace import literal
 from tastemap.records import from_microseconds, to_microseconds
 

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from tastemap.config import Config
 from tastemap.errors import InputError
-from tastemap.files.items import read_items
+from tastemap.files.interactions import read_interactions
+from tastemap.files.items.reading import read_items
 from tastemap.files.movielens import open_movielens
 from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
 from tastemap.files.ratings import read_ratings
 from tastemap.files.sample import load_sample
 from tastemap.progress import Progress, no_progress
 from tastemap.store.database import Database
+from tastemap.store.interaction_writes import InteractionCounts, write_interactions
 from tastemap.store.items import ItemCounts, missing_items, write_items
+from tastemap.store.journal import Kind
 from tastemap.store.rating_writes import RatingCounts, write_data_set, write_ratings
 
 
@@ -20,11 +24,13 @@ class Imported(NamedTuple):
     readings: list[Reading]
     ratings: RatingCounts | None = None
     items: ItemCounts | None = None
+    interactions: InteractionCounts | None = None
 
 
 def import_files(
     database: Database | None,
-    kind: Literal["ratings", "items"],
+    config: Config,
+    kind: Kind,
     paths: Sequence[Path],
     options: ReadOptions = NO_OPTIONS,
     progress: Progress = no_progress,
@@ -42,6 +48,12 @@ def import_files(
                 return Imported(ratings.readings)
             counts = write_ratings(database, ratings, names, progress)
         return Imported(ratings.readings, counts)
+    if kind == "interactions":
+        with read_interactions(paths, options) as rows:
+            if not database:
+                return Imported(rows.readings)
+            added = write_interactions(database, rows, config.conversion_window, names, progress)
+        return Imported(rows.readings, interactions=added)
     with read_items(paths, options) as items:
         if not database:
             return Imported(items.readings)

@@ -123,7 +123,8 @@ def scheduling_in_background(database: Database, config: Config) -> Iterator[Non
 
 
 def _needs_first_fit(connection: Connection, now: datetime) -> bool:
-    if models.active_model(connection) or not has_activity(connection):
+    active = models.active_model(connection)  # one from text alone has seen no ratings
+    if (active and (active["ratings"] or active["pinned"])) or not has_activity(connection):
         return False
     return all(
         last["finished_at"]

@@ -11,6 +11,7 @@ from tastemap.evaluation.validation import fit_and_validate, why_broken, why_col
 from tastemap.jobs.training_data import (
     TrainingData,
     computing_on,
+    from_text_alone,
     load_training_data,
     settings_for,
     with_content,
@@ -28,6 +29,7 @@ from tastemap.store.rows import FitOptions, ModelRow, NewModel, TrainingRow
 log = logging.getLogger(__name__)
 
 PROGRESS_SECONDS = 0.5  # between writes of a training's progress
+BY_TEXT = "There are too few ratings yet, so items were placed by their text alone."
 
 
 def train(
@@ -56,12 +58,14 @@ def _run(database: Database, training: TrainingRow, progress: Progress) -> Model
     progress("Reading ratings", 0)
     data = load_training_data(database, declared_scale=training["options"].get("scale"))
     options = data.options(training["options"])
-    settings, chosen_on = settings_for(data, options, part_of(progress, 0.05, 0.5))
-    model, scores = fit_and_validate(data.ratings, settings, part_of(progress, 0.5, 0.85))
-    if not model.is_finite():
-        raise ConflictError("The fit produced a number that is not finite, so it was discarded.")
-    progress("Placing new items", 0.85)
-    serving = with_content(model, data.catalogue)
+    serving, chosen_on, scores = from_text_alone(data, options), 0, dict[str, float]()
+    if not serving:
+        settings, chosen_on = settings_for(data, options, part_of(progress, 0.05, 0.5))
+        model, scores = fit_and_validate(data.ratings, settings, part_of(progress, 0.5, 0.85))
+        if not model.is_finite():
+            raise ConflictError("The fit gave a number that is not finite, so it was discarded.")
+        progress("Placing new items", 0.85)
+        serving = with_content(model, data.catalogue)
     progress("Drawing the map", 0.88)
     serving = _with_layout(serving)
     progress("Publishing", 0.9)
@@ -94,7 +98,7 @@ def _summary(
         "users": len(data.ratings.user_keys()),
         "items": len(serving.item_map.keys),
         "ratings": len(data.ratings) + data.strays,
-        "scale": f"{model.scale}{strays if data.strays else ''}",
+        "scale": f"{model.scale}{strays if data.strays else ''}" if model.scorer else BY_TEXT,
         "scores": scores,
         "options": options,
         "settings": asdict(model.settings),

@@ -6,17 +6,21 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from tastemap.errors import InputError, UnavailableError
 from tastemap.evaluation.search import search_settings
 from tastemap.models.content import fit_content
+from tastemap.models.fitting import popularity_of
 from tastemap.models.model import Model
 from tastemap.models.scale import Scale
 from tastemap.models.scale_reading import read_scale
 from tastemap.models.settings import Settings
+from tastemap.models.text_only import fit_text, needs_text
 from tastemap.progress import Progress
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.serving_model import ServingModel
-from tastemap.records import Ratings
+from tastemap.records import Item, Ratings
 from tastemap.store import models
 from tastemap.store.database import Database
 from tastemap.store.histories import read_activity
@@ -52,12 +56,8 @@ def load_training_data(
 ) -> TrainingData:
     with database.snapshot() as connection:
         ratings = read_activity(database, connection, dated=dated)
-        if not len(ratings):
-            raise InputError(
-                "There is nothing to learn from yet. Import some ratings or interactions first."
-            )
         scale = read_scale(ratings, declared_scale or read_declared_scale(connection))
-        if (strays := scale.is_stray(ratings.values)).mean() > 0.5 and scale.declared:
+        if (strays := scale.is_stray(ratings.values)).sum() > len(ratings) / 2 and scale.declared:
             raise InputError(
                 f"Most values are far outside the scale {scale.low:g}..{scale.high:g}. "
                 "Declare the right one with `tastemap train --scale`."
@@ -77,7 +77,9 @@ def settings_for(
     data: TrainingData, options: FitOptions, progress: Progress
 ) -> tuple[Settings, int]:
     """Settings, and the number of ratings they were chosen on. Earlier ones are reused."""
-    for model in data.recent_models:
+    if not len(data.ratings):
+        raise InputError("There is nothing to learn from yet: import ratings or interactions.")
+    for model in filter(lambda model: model["settings_ratings"], data.recent_models):
         growth = len(data.ratings) / model["settings_ratings"]
         if model["options"] == options and 1 / MUCH_CHANGED < growth < MUCH_CHANGED:
             earlier = Settings.from_json(model["settings"])
@@ -87,8 +89,24 @@ def settings_for(
     return search_settings(data.ratings, fixed, progress), len(data.ratings)
 
 
+def from_text_alone(data: TrainingData, options: FitOptions) -> ServingModel | None:
+    """Where there are items with text, and next to no ratings."""
+    items, settings = _stored_items(data.catalogue), Settings(**options, scale=data.scale)
+    if not needs_text(items, data.ratings, settings):
+        return None
+    popularity = popularity_of(data.ratings, data.scale.preferences_of(data.ratings))
+    if not (fitted := fit_text(items, np.pad(popularity, (0, 1)), settings)):
+        return None
+    model, content = fitted
+    return ServingModel(model, content, content.place(items, model))
+
+
+def _stored_items(catalogue: Catalogue) -> list[Item]:
+    return [item for item in catalogue.items if not item.deleted]
+
+
 def with_content(model: Model, catalogue: Catalogue) -> ServingModel:
-    items = [item for item in catalogue.items if not item.deleted]
+    items = _stored_items(catalogue)
     content = fit_content(items, model)
     return ServingModel(model, content, content.place(items, model) if content else None)
 

@@ -1,7 +1,7 @@
 """Places items with few or no ratings on the map, from their title, genres and description."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -79,6 +79,10 @@ def terms(item: Item) -> list[str]:
     return sorted(found)
 
 
+def packed_terms(vocabulary: Iterable[str]) -> NDArray[np.uint8]:
+    return np.frombuffer("\0".join(vocabulary).encode(), np.uint8)
+
+
 def fit_content(items: Sequence[Item], model: Model) -> ContentModel | None:
     """None if the recipe uses no text, or there is none to learn from."""
     rated = [item for item in items if item.key < model.n_items and model.counts[item.key]]
@@ -102,9 +106,8 @@ def fit_content(items: Sequence[Item], model: Model) -> ContentModel | None:
     intercept = np.average(model.vectors[keys], axis=0, weights=trust).astype(np.float32)
     ridge = Ridge(RIDGE, fit_intercept=False, solver="cholesky")
     ridge.fit(features, model.vectors[keys] - intercept, sample_weight=trust.astype(np.float32))
-    vocabulary = "\0".join(vectorizer.get_feature_names_out()).encode()
     return ContentModel(
-        np.frombuffer(vocabulary, np.uint8),
+        packed_terms(vectorizer.get_feature_names_out()),
         vectorizer.idf_.astype(np.float32),
         np.ascontiguousarray(ridge.coef_.reshape(len(intercept), -1).T, np.float32),
         intercept,
@@ -116,7 +119,7 @@ def _nearest(vectors: Floats, among: Floats, count: int) -> Ints:
     """Vectors × count: the rows of `among` with the highest cosine, in no order."""
     count = min(count, len(among))
     nearest = np.empty((len(vectors), count), np.int32)
-    for start in range(0, len(vectors), PLACED_AT_ONCE):
+    for start in range(0, len(vectors) if count else 0, PLACED_AT_ONCE):
         rows = slice(start, start + PLACED_AT_ONCE)
         nearest[rows] = np.argpartition(vectors[rows] @ among.T, -count)[:, -count:]
     return nearest

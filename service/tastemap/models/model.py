@@ -31,7 +31,7 @@ class Model:
     counts: Ints
     support: Ints  # how many of an item's raters link it to others, by rating something else too
     popularity: Floats
-    scorer: Scorer
+    scorer: Scorer | None = None  # None where no item counts as rated
     predictor: Predictor | None = None  # None where the rows have no values
 
     @property
@@ -53,6 +53,7 @@ class Model:
 
     def item_scores(self, histories: Sequence[History]) -> Iterator[Floats]:
         """For each history, a fresh array with a score for every item key, seen or not."""
+        assert self.scorer
         weighted = [(history.items, self.preferences(history)) for history in histories]
         for (items, preferences), scores in zip(
             weighted, self.scorer.scores(weighted), strict=True
@@ -66,6 +67,7 @@ class Model:
         preferences, wanted = self.preferences(history), np.asarray(items, np.intp)
         if only_dislikes(preferences) and self.recipe.avoids_dislikes:
             return dislike_terms(self.vectors, history.items, preferences, wanted)
+        assert self.scorer
         return self.scorer.terms(history.items, preferences, wanted)
 
     def user_vector(self, history: History) -> Floats:

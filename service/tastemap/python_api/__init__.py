@@ -1,16 +1,17 @@
 """`Tastemap`: the engine and its jobs, for scripts and notebooks."""
 
+import logging
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from tastemap.config import load_config
 from tastemap.engine import options as checks
 from tastemap.engine.engine import Engine
-from tastemap.engine.posted import VisitorRating
+from tastemap.engine.posted import SessionInteraction, VisitorRating
 from tastemap.engine.requests import ListRequest
 from tastemap.errors import InputError
 from tastemap.files.options import ReadOptions
@@ -21,12 +22,17 @@ from tastemap.progress import Progress, no_progress, progress_bar
 from tastemap.python_api.results import Result
 from tastemap.python_api.sources import Source, as_paths
 from tastemap.ranking.filters import spelled
+from tastemap.store import journal
 from tastemap.store.database import open_database
 from tastemap.store.histories import read_histories
+from tastemap.store.interaction_writes import InteractionCounts
 from tastemap.store.items import ItemCounts
 from tastemap.store.rating_writes import RatingCounts
 from tastemap.store.rows import ModelRow
 from tastemap.store.tracking import Viewer
+from tastemap.store.undo import Undone, undo_import
+
+log = logging.getLogger(__name__)
 
 Id = str | int
 Kind = TypeVar("Kind", bound=checks.Options)
@@ -51,6 +57,16 @@ class Tastemap:
         assert counts
         return counts
 
+    def import_interactions(self, source: Source, **reading: Any) -> InteractionCounts:
+        """Orders, returns, views, carts, likes and dislikes, from the same kinds of source."""
+        counts = self._import("interactions", source, reading).interactions
+        assert counts
+        return counts
+
+    def undo_import(self) -> Undone:
+        """Take back the latest import, as `tastemap import undo` does."""
+        return undo_import(self._database)
+
     def import_items(self, source: Source, **reading: Any) -> ItemCounts:
         """Titles, genres, years, descriptions and attributes, from the same kinds of source."""
         counts = self._import("items", source, reading).items
@@ -70,14 +86,18 @@ class Tastemap:
         user: Id | Iterable[Id] | None = None,
         *,
         ratings: Mapping[Id, float | None] | None = None,
+        interactions: Iterable[Mapping[str, Any]] = (),
         **options: Any,
     ) -> Result:
-        """For a stored user, a group of them, or a visitor who gave `ratings` to some items."""
+        """For a stored user, a group of them, a `visitor_id`, or whoever did these things."""
         rows = [{"item_id": _text(id_), "rating": value} for id_, value in (ratings or {}).items()]
         visitor = _checked(list[VisitorRating], rows, "ratings")
+        rows = [{**row, "item_id": _text(row.get("item_id", ""))} for row in interactions]
+        session = _checked(list[SessionInteraction], rows, "interactions")
         user_ids = [] if user is None else [*dict.fromkeys(_texts(user))]
         query = _options(checks.PersonalOptions, options).query
-        return self._list(ListRequest("personal", query, "", user_ids, visitor))
+        request = ListRequest("personal", query, "", user_ids, visitor, interactions=session)
+        return self._list(request._replace(for_visitor=bool(query.visitor_id) and not user_ids))
 
     def similar(self, item_id: Id, **options: Any) -> Result:
         query = _options(checks.SimilarOptions, options).query
@@ -135,13 +155,13 @@ class Tastemap:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _import(
-        self, kind: Literal["ratings", "items"], source: Source, reading: dict[str, Any]
-    ) -> Imported:
+    def _import(self, kind: journal.Kind, source: Source, reading: dict[str, Any]) -> Imported:
         options = _reading(reading)
         with as_paths(source) as paths, self._progress() as progress:
-            imported = import_files(self._database, kind, paths, options, progress)
+            imported = import_files(self._database, self._config, kind, paths, options, progress)
         for each in imported.readings:
+            for note in each.notes:
+                log.warning("%s", note)
             if each.skipped:
                 warnings.warn(
                     f"Skipped {each.skipped:,} bad rows: {'; '.join(each.problems)}", stacklevel=3
@@ -161,14 +181,12 @@ class Tastemap:
 def _options(kind: type[Kind], given: dict[str, Any]) -> Kind:
     """As in a URL, one value may stand for a list of one, and a number or a flag for its text."""
     lists = {name: _texts(given[name]) for name in kind.repeatable() if given.get(name) is not None}
-    if isinstance(attributes := given.get("attributes"), Mapping):
-        given = given | {
-            "attributes": {
-                name: [*map(spelled, _many(values))] for name, values in attributes.items()
-            }
-        }
-    if given.get("user_id") is not None:
-        given = given | {"user_id": _text(given["user_id"])}
+    for option in ("attributes", "exclude_attributes"):
+        if isinstance(named := given.get(option), Mapping):
+            given = given | {option: {n: [*map(spelled, _many(v))] for n, v in named.items()}}
+    for name in ("user_id", "visitor_id"):
+        if given.get(name) is not None:
+            given = given | {name: _text(given[name])}
     return kind.checked(
         {name: value for name, value in (given | lists).items() if value is not None}
     )

@@ -4,12 +4,21 @@ import unicodedata
 from bisect import bisect
 from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tastemap.errors import NotFoundError
-from tastemap.ranking.filters import GENRES, Eligible, Filters, Postings, postings_of, updated
+from tastemap.ranking.filters import (
+    GENRES,
+    Eligible,
+    Filters,
+    Postings,
+    position_of,
+    positions_of,
+    postings_of,
+    updated,
+)
 from tastemap.records import Floats, Ints, Item, Mask
 
 CACHED_FILTERS, CACHED_FILTER_BYTES = 32, 100_000  # each
@@ -32,6 +41,7 @@ class Catalogue:
         self._by_id: Ints = np.zeros(0, np.int32)
         self._search_texts: list[str] | None = None
         self._postings: dict[str, Postings] = {}
+        self._positions: dict[tuple[str, bool], Floats] = {}  # by name, and whether of dates
         self._attribute_names = {GENRES}  # that any item has had
         self._eligible: dict[Filters, Eligible] = {}
 
@@ -57,14 +67,14 @@ class Catalogue:
         for item in changed:
             fresh.items[item.key] = item
 
-        def column(old: np.ndarray, values: list[Any]) -> np.ndarray:
+        def column(old: np.ndarray, values: ArrayLike) -> np.ndarray:
             new = np.pad(old, (0, growth), constant_values=old[0])  # key 0 is a gap
             new[keys] = np.array(values, old.dtype)
             return new
 
         fresh.listed = column(self.listed, [not (item.hidden or item.deleted) for item in changed])
         fresh.hidden = column(self.hidden, [item.hidden for item in changed])
-        fresh.years = column(self.years, [item.year for item in changed])
+        fresh.years = column(self.years, np.array([item.year for item in changed], float))
         fresh._revisions = column(self._revisions, [item.revision for item in changed])
         fresh.revision = int(fresh._revisions.max())
         if added := {item.item_id: item.key for item in changed if item.item_id not in self.key_of}:
@@ -80,6 +90,10 @@ class Catalogue:
         fresh._postings = {
             name: updated(postings, postings_of(before, name), postings_of(changed, name))
             for name, postings in list(self._postings.items())
+        }
+        fresh._positions = {
+            kind: column(old, positions_of(changed, *kind))
+            for kind, old in list(self._positions.items())
         }
         fresh._attribute_names = self._attribute_names.union(
             *(item.attributes for item in changed if item.attributes)
@@ -128,9 +142,27 @@ class Catalogue:
             mask &= self._mask([self.keys(filters.candidates)])
         for name, values in [(GENRES, filters.genres), *filters.attributes]:
             if values:
-                postings = self._indexed(name)
-                mask &= self._mask(np.fromiter(postings.get(v, ()), np.int32) for v in {*values})
+                mask &= self._having(name, values)
+        for name, values in [(GENRES, filters.excluded_genres), *filters.excluded_attributes]:
+            if values:
+                mask &= ~self._having(name, values)
+        for name, low, high in filters.ranges:
+            if at := position_of(low):
+                mask &= self._ordered(name, at[0]) >= at[1]
+            if at := position_of(high, end_of_day=True):
+                mask &= self._ordered(name, at[0]) <= at[1]
         return mask
+
+    def _having(self, name: str, values: Iterable[str]) -> Mask:
+        postings = self._indexed(name)
+        return self._mask(np.fromiter(postings.get(value, ()), np.int32) for value in {*values})
+
+    def _ordered(self, name: str, dates: bool) -> Floats:
+        if name not in self._attribute_names:
+            return self.years if (name, dates) == ("year", False) else np.array([np.nan])
+        if (name, dates) not in self._positions:
+            self._positions[name, dates] = positions_of(self.items, name, dates)
+        return self._positions[name, dates]
 
     def genre_size(self, genre: str) -> int:
         return len(self._indexed(GENRES)[genre])

@@ -1,20 +1,32 @@
-"""What a list may be filtered by, and the index from a genre or an attribute to its items."""
+"""What a list may be filtered by, and the indexes from genres and attributes to items."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from tastemap.records import Ints, Item, Mask
+from tastemap.records import Floats, Ints, Item, Mask, to_microseconds
 
 GENRES = ""  # stands for the genres among attribute names, none of which is empty
 
 TEXT_OVERHEAD_BYTES = 64
+DAY_MICROSECONDS = 86_400 * 10**6
 
 Postings = dict[str, frozenset[int]]  # from a genre or an attribute's value to the items with it
+
+
+class Range(NamedTuple):
+    """Inclusive. The bounds are numbers or ISO dates, as they were written."""
+
+    name: str
+    low: str | None
+    high: str | None
 
 
 class Filters(NamedTuple):
@@ -25,10 +37,18 @@ class Filters(NamedTuple):
     min_year: int | None = None
     max_year: int | None = None
     candidates: tuple[str, ...] | None = None
+    excluded_genres: tuple[str, ...] = ()
+    excluded_attributes: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    ranges: tuple[Range, ...] = ()
+
+    def attribute_names(self) -> list[str]:
+        named = [name for name, _ in (*self.attributes, *self.excluded_attributes)]
+        return named + [bounds.name for bounds in self.ranges]
 
     def size(self) -> int:
         """Roughly the bytes that it holds."""
-        groups = [self.genres, self.candidates or (), *(values for _, values in self.attributes)]
+        groups = [self.genres, self.excluded_genres, self.candidates or (), self.attribute_names()]
+        groups += [values for _, values in (*self.attributes, *self.excluded_attributes)]
         return sum(
             sum(map(len, texts)) + TEXT_OVERHEAD_BYTES * (len(texts) + 1) for texts in groups
         )
@@ -69,6 +89,24 @@ def updated(postings: Postings, removed: Postings, added: Postings) -> Postings:
         | added.get(label, nothing)
         for label in removed | added
     }
+
+
+def position_of(value: object, *, end_of_day: bool = False) -> tuple[bool, float] | None:
+    """Whether a value is a date, and where it stands among its kind; None if it has no order."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    with suppress(ValueError, OverflowError):
+        return (False, float(value)) if math.isfinite(float(value)) else None
+    with suppress(ValueError, OverflowError):
+        rest_of_day = DAY_MICROSECONDS - 1 if end_of_day and len(str(value)) <= 10 else 0
+        return True, to_microseconds(datetime.fromisoformat(str(value))) + rest_of_day
+    return None
+
+
+def positions_of(items: Iterable[Item], name: str, dates: bool) -> Floats:
+    """Per item, its attribute as a number or a time; NaN where it is not one."""
+    found = (position_of((item.attributes or {}).get(name)) for item in items)
+    return np.array([at[1] if at and at[0] == dates else np.nan for at in found], np.float64)
 
 
 def _labels(item: Item, name: str) -> Iterable[str]:

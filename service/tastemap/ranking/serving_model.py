@@ -34,7 +34,8 @@ class ServingModel:
     def public(self) -> "ServingModel":
         """As if items with too few raters had none: their neighbours are those people's history."""
         model = self.model
-        if not (thin := (model.counts > 0) & (model.support < FEWEST_PEOPLE)).any():
+        thin = (model.counts > 0) & (model.support < FEWEST_PEOPLE)
+        if model.scorer and not thin.any():
             return self
         masked = replace(
             model,

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, func, literal, select
+from sqlalchemy import Connection, Table, func, literal, select
 
 from tastemap.records import Floats, Ints
 from tastemap.store import models
-from tastemap.store.schema import ratings, users
+from tastemap.store.schema import histories, interactions, ratings, users
 from tastemap.store.state import read_versions
 
 COUNTED_RATINGS = 1_000_000  # beyond this, the total is the active model's or an estimate
@@ -19,6 +19,7 @@ MOST_RUNS = 120
 @dataclass(frozen=True)
 class Census:
     users: int
+    interactions: int  # at most COUNTED_RATINGS + 1
     ratings: int
     estimated: bool  # whether `ratings` is
     sampled: bool  # whether the fields below cover some users only
@@ -28,7 +29,8 @@ class Census:
 
 
 def take_census(connection: Connection) -> Census:
-    known = _total_at_fit(connection) or _total_if_small(connection)
+    acts = _rows_up_to_limit(connection, interactions)
+    known = (None if acts else _total_at_fit(connection)) or _total_if_small(connection)
     last = connection.scalar(select(func.max(ratings.c.user_key))) or 0
     run = last + 1 if known is not None and known <= READ_RATINGS else RUN_KEYS
     runs, blocks, read = last // run + 1, [], 0
@@ -39,6 +41,7 @@ def take_census(connection: Connection) -> Census:
     user_keys, values, counts = (np.concatenate(blocks)[name] for name in ("f0", "f1", "f2"))
     return Census(
         users=connection.execute(select(func.count()).select_from(users)).scalar_one(),
+        interactions=acts,
         ratings=max(read * runs // len(blocks), COUNTED_RATINGS) if known is None else known,
         estimated=known is None,
         sampled=read != known,
@@ -59,13 +62,17 @@ def _tallies(connection: Connection, first_user: int, run: int) -> np.ndarray:
 
 
 def _total_if_small(connection: Connection) -> int | None:
-    first = select(literal(1)).select_from(ratings).limit(COUNTED_RATINGS + 1).subquery()
-    total = connection.execute(select(func.count()).select_from(first)).scalar_one()
+    total = _rows_up_to_limit(connection, ratings)
     return total if total <= COUNTED_RATINGS else None
 
 
+def _rows_up_to_limit(connection: Connection, table: Table) -> int:
+    first = select(literal(1)).select_from(table).limit(COUNTED_RATINGS + 1).subquery()
+    return connection.execute(select(func.count()).select_from(first)).scalar_one()
+
+
 def _total_at_fit(connection: Connection) -> int | None:
-    """The active model's count, if no rating has changed since."""
+    """The active model's count, if no rating has changed since. It would include interactions."""
     active = models.active_model(connection)
     if active and active["ratings_version"] == read_versions(connection).ratings:
         return active["ratings"]
@@ -73,6 +80,8 @@ def _total_at_fit(connection: Connection) -> int | None:
 
 
 def example_user(connection: Connection) -> str | None:
-    first_key = select(func.min(ratings.c.user_key)).scalar_subquery()
+    rater = select(func.min(ratings.c.user_key)).scalar_subquery()
+    other = select(func.min(histories.c.person_key)).where(histories.c.person_key > 0)
+    first_key = func.coalesce(rater, other.scalar_subquery())
     user_id: str | None = connection.scalar(select(users.c.user_id).where(users.c.key == first_key))
     return user_id

@@ -70,7 +70,7 @@ def per_text(column: pa.ChunkedArray, convert: Callable[[str], int], kind: type)
     """Each text as a number, and 0 for a null. Each distinct text is converted once."""
     coded = pc.dictionary_encode(column.combine_chunks())
     numbers: Ints = np.array([*map(convert, coded.dictionary.to_pylist()), 0], kind)
-    return numbers[np.asarray(coded.indices.fill_null(-1))]
+    return np.asarray(numbers[np.asarray(coded.indices.fill_null(-1))])
 
 
 def rebuild_histories(database: Database, connection: Connection, people: Ints) -> None:

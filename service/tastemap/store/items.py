@@ -13,7 +13,7 @@ from tastemap.progress import Progress, no_progress
 from tastemap.records import Item
 from tastemap.store.database import Database
 from tastemap.store.dialects.common import to_json
-from tastemap.store.journal import Write, stamp_changed_items, writing
+from tastemap.store.journal import FieldChanges, Write, stamp_changed_items, writing
 from tastemap.store.schema import items
 
 Origin = Literal["api", "file", "missing"]
@@ -82,15 +82,12 @@ def add_titles(write: Write, titles: Mapping[str, str]) -> None:
 def replace_items(write: Write, rows: Sequence[tuple[Columns, Columns]]) -> None:
     """Each pair is a whole row as it is stored, and as it is to be."""
     write.database.dialect.overwrite(write.connection, items, (_driver_row(r) for _, r in rows))
-    write.note_items(
-        [
-            (
-                old["key"],
-                {name: [old[name], new[name]] for name in old if old[name] is not new[name]},
-            )
-            for old, new in rows
-        ]
-    )
+    write.note_items([(old["key"], _changes(old, new)) for old, new in rows])
+
+
+def _changes(old: Columns, new: Columns) -> FieldChanges:
+    # `str`, because SQLAlchemy's names are of a subclass that orjson refuses.
+    return {str(name): [old[name], new[name]] for name in old if old[name] is not new[name]}
 
 
 def missing_items(

@@ -1,8 +1,7 @@
 """Takes back the latest import: restores what it replaced, and keeps what was written since."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from sqlalchemy import Connection, delete, exists, select, update
@@ -31,16 +30,11 @@ from tastemap.store.state import advance
 _FIELDS = ("title", "genres", "year", "description", "attributes", "hidden_by")
 
 
-@dataclass
-class Undone:
+class Undone(NamedTuple):
     description: str
     imported_at: datetime
-    ratings_removed: int = 0
-    ratings_restored: int = 0
-    interactions_removed: int = 0
-    items_removed: int = 0
-    items_restored: int = 0
-    users_removed: int = 0
+    removed: dict[str, int]  # by what was: rating, interaction, item or user
+    restored: dict[str, int]
 
 
 def undo_import(database: Database) -> Undone:
@@ -51,26 +45,22 @@ def undo_import(database: Database) -> Undone:
         hold_off_writers(database, connection)
         database.dialect.lock(connection, "items")
         undoable = select(imports).where(imports.c.new_user_keys.is_not(None))
-        if not (
-            last := connection.execute(
-                undoable.order_by(imports.c.import_id.desc()).limit(1)
-            ).first()
-        ):
+        last = connection.execute(undoable.order_by(imports.c.import_id.desc()).limit(1)).first()
+        if not last:
             raise ConflictError("There is no import to undo.")
-        done = Undone(last.description, last.imported_at)
-        kinds = last.description.partition(" from ")[0]
+        kinds, removed, restored = last.description.partition(" from ")[0], {}, {}
         if "ratings" in kinds:
-            done.ratings_restored, done.ratings_removed = _undo_ratings(connection, last.import_id)
+            restored["rating"], removed["rating"] = _undo_ratings(connection, last.import_id)
         if "interactions" in kinds:
-            done.interactions_removed = _undo_interactions(write, last.import_id)
-        restored = _undo_item_changes(write, last.import_id)
-        removed = _remove_items(write, np.frombuffer(last.new_item_keys, KEY))
-        done.items_removed, done.items_restored = len(removed), len(restored - removed)
-        done.users_removed = _remove_users(connection, np.frombuffer(last.new_user_keys, KEY))
+            removed["interaction"] = _undo_interactions(write, last.import_id)
+        reverted = _undo_item_changes(write, last.import_id)
+        gone = _remove_items(write, np.frombuffer(last.new_item_keys, KEY))
+        removed["item"], restored["item"] = len(gone), len(reverted - gone)
+        removed["user"] = _remove_users(connection, np.frombuffer(last.new_user_keys, KEY))
         forget_import(connection, last.import_id)
         if kinds != "items":
             advance(connection, "ratings")  # with no list of users, so workers read everyone again
-    return done
+    return Undone(last.description, last.imported_at, removed, restored)
 
 
 def _undo_ratings(connection: Connection, import_id: int) -> tuple[int, int]:

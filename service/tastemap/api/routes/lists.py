@@ -1,4 +1,4 @@
-"""Lists of items. Each also filters by attribute: `attr.NAME=value`, repeatable."""
+"""Lists of items. Each also filters by attribute, with `attr.`, `not.`, `min.` or `max.NAME`."""
 
 from typing import Annotated, Any
 

@@ -5,13 +5,17 @@ import { count, counted } from "./format.js";
 
 const FIELDS = {
   ratings: ["user_id", "item_id", "rating", "rated_at"],
+  interactions: [
+    ...["user_id", "visitor_id", "item_id", "type", "quantity"],
+    ...["order_id", "value", "price", "occurred_at", "event_id"],
+  ],
   items: ["item_id", "title", "genres", "year", "description"],
 };
 const AUTO = { "": "From the file" };
 
 export function uploadCard(limitBytes, status, onImported) {
   const limit = `${limitBytes / 2 ** 20} MiB`;
-  const kind = select({ ratings: "Ratings", items: "Items" });
+  const kind = select({ ratings: "Ratings", interactions: "Orders or events", items: "Items" });
   const picker = h("input", { type: "file" });
   const columns = h("div.fields"),
     others = optionFields();
@@ -110,8 +114,15 @@ export function uploadCard(limitBytes, status, onImported) {
 const optionFields = () =>
   h(
     "div.fields",
-    ["delimiter", "encoding", "sheet"].map((name) =>
+    ["delimiter", "encoding", "sheet", "type"].map((name) =>
       field(`--${name}`, h("input", { name, placeholder: AUTO[""] })),
+    ),
+    field(
+      "--shape",
+      select(
+        { ...AUTO, rows: "rows", grid: "grid: users by items", baskets: "baskets: one a line" },
+        { name: "shape" },
+      ),
     ),
     field(
       "--date-order",
@@ -141,7 +152,7 @@ const valuesIn = (group) =>
       .map(({ name, value }) => [name, value]),
   );
 
-function account({ name, rows, skipped, facts, problems, preview }) {
+function account({ name, rows, skipped, facts, problems, preview, notes }) {
   const cell = (value) =>
     typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? "");
   const names = [...new Set(preview.flatMap(Object.keys))];
@@ -157,6 +168,7 @@ function account({ name, rows, skipped, facts, problems, preview }) {
       Object.fromEntries(names.map((column) => [column, (row) => cell(row[column])])),
       preview,
     ),
+    notes.length > 0 && h("div.note.plain", h("span.lines", notes.join("\n"))),
     skipped > 0 &&
       h(
         "div.note.bad",
@@ -177,7 +189,9 @@ function summary(kind, counts) {
     ];
   }
   return [
-    `Imported ${counted(counts.received, "rating")}: ${count(counts.changed)} new or changed, `,
+    kind === "ratings"
+      ? `Imported ${counted(counts.received, "rating")}: ${count(counts.changed)} new or changed, `
+      : `Imported ${counted(counts.received, "interaction")}: ${count(counts.added)} new, `,
     `with ${counted(counts.new_users, "new user")} and ${counted(counts.new_items, "new item")}.`,
     counts.erased > 0 && ` Left out ${count(counts.erased)} that were erased or deleted since.`,
   ];

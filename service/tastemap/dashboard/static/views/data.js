@@ -10,12 +10,12 @@ export async function render({ mount, status }) {
   const show = (now) =>
     fill(
       overview,
-      (now.ratings > 0 || now.items > 0) && tiles(now),
+      (now.ratings > 0 || now.items > 0 || now.interactions > 0) && tiles(now),
       now.ratings > 0 && spreads(now),
     );
-  const about = data.ratings
+  const about = data.ratings + data.interactions
     ? "What the next fit will learn from."
-    : "Start here: import a file of ratings, then train a model.";
+    : "Start here: import a file of ratings or orders, then train a model.";
   show(data);
   mount(
     pageHead("Data", about),
@@ -24,7 +24,8 @@ export async function render({ mount, status }) {
   );
 }
 
-function tiles({ ratings, users, items, hidden_items, estimated }) {
+function tiles(data) {
+  const { ratings, interactions, users, items, hidden_items, estimated } = data;
   const density = ratings && items ? ratings / (users * (items + hidden_items)) : null;
   return h(
     "div.tiles",
@@ -33,13 +34,20 @@ function tiles({ ratings, users, items, hidden_items, estimated }) {
       estimated ? `≈ ${count(Number(ratings.toPrecision(2)))}` : count(ratings),
       estimated ? "Estimated from a sample of users" : "Counted exactly",
     ),
+    interactions > 0 &&
+      tile(
+        "Interactions",
+        `${data.more_interactions ? "Over " : ""}${count(interactions)}`,
+        "Views, carts, orders and returns",
+      ),
     tile(
       "Users",
       count(users),
-      users > 0 && `${counted(Math.round(ratings / users), "rating")} each, on average`,
+      ratings > 0 && `${counted(Math.round(ratings / users), "rating")} each, on average`,
     ),
     tile("Items", count(items), hidden_items ? `And ${count(hidden_items)} hidden` : "None hidden"),
-    tile("Density", percent(density, density < 0.01 ? 3 : 1), "Of all pairs of user and item"),
+    ratings > 0 &&
+      tile("Density", percent(density, density < 0.01 ? 3 : 1), "Of all pairs of user and item"),
   );
 }
 

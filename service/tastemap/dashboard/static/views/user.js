@@ -30,8 +30,8 @@ export async function render({ mount, status, query }) {
 
 async function userCards(id, hasValues) {
   const nobody = emptyState(
-    "No ratings are stored under this id",
-    "Such a user gets popular items until their first rating.",
+    "Nothing is stored under this id",
+    "Such a user gets popular items until their first rating or interaction.",
   );
   if (["", ".", ".."].includes(id)) return nobody; // not ids, and a browser would read them as folders
   const user = path`/v1/users/${id}`;
@@ -39,10 +39,11 @@ async function userCards(id, hasValues) {
     `${user}/ratings?limit=10`,
     `${user}/recommendations?explain=true`,
     `${user}/similar`,
+    `${user}/interactions?limit=10`,
   ];
-  const ratings = await get(addresses[0]);
-  if (!ratings.total) return nobody;
-  const [list, similar] = await Promise.all(addresses.slice(1).map(get));
+  const [ratings, interactions] = await Promise.all([get(addresses[0]), get(addresses[3])]);
+  if (!ratings.total && !interactions.total) return nobody;
+  const [list, similar] = await Promise.all(addresses.slice(1, 3).map(get));
   const predicting =
     hasValues &&
     list.items.length > 0 &&
@@ -56,6 +57,17 @@ async function userCards(id, hasValues) {
       h("a.grows.name", { href: link(user_id) }, user_id),
       meter(score),
       h("span.muted.number", decimal(score, 2)),
+    );
+  const latest = (title, page, address, aside) =>
+    page.total > 0 &&
+    card(
+      title,
+      `The latest ${page.items.length} of ${count(page.total)}.`,
+      h(
+        "ul.items",
+        page.items.map((item) => itemRow(item, aside(item))),
+      ),
+      curl(address),
     );
   return h(
     "div.columns.three",
@@ -73,19 +85,11 @@ async function userCards(id, hasValues) {
       curl(addresses[1]),
       predicting && curl(predicting),
     ),
-    card(
-      "Their ratings",
-      `The latest ${ratings.items.length} of ${count(ratings.total)}.`,
-      h(
-        "ul.items",
-        ratings.items.map((item) =>
-          itemRow(
-            item,
-            item.rating === null ? h("span.muted", "seen") : figure(count(item.rating)),
-          ),
-        ),
-      ),
-      curl(addresses[0]),
+    latest("Their ratings", ratings, addresses[0], ({ rating }) =>
+      rating === null ? h("span.muted", "seen") : figure(count(rating)),
+    ),
+    latest("What they did", interactions, addresses[3], ({ type, quantity }) =>
+      h("span.muted", quantity === 1 ? type : `${type} × ${count(quantity)}`),
     ),
     card(
       "Similar users",

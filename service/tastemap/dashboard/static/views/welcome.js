@@ -2,7 +2,7 @@
 import { h } from "../dom.js";
 
 export function render({ mount, status }) {
-  const hasRatings = status.example_user !== null;
+  const hasRatings = status.has_activity;
   const step = (state, title, about, href, action, command) =>
     h(
       `li.card.${state}`,
@@ -23,8 +23,8 @@ export function render({ mount, status }) {
         "ol.steps",
         step(
           hasRatings ? "done" : "next",
-          "Import ratings",
-          "A file with a user and an item on each row. Stars and times are optional.",
+          "Import ratings or orders",
+          "A file with a user and an item on each row. Stars, orders and times are optional.",
           "#data",
           "Upload a file",
           "tastemap import ratings FILE",

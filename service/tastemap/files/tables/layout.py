@@ -12,7 +12,7 @@ from tastemap.errors import InputError
 from tastemap.files.cells import is_nothing, is_number, shown, tidy
 from tastemap.files.fields import Schema
 from tastemap.files.options import ReadOptions
-from tastemap.files.quoting import uses_quotes
+from tastemap.files.tables.quoting import uses_quotes
 
 SEPARATORS = {"::": "::", "tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 """By name. Where two fit equally well, the earlier is less likely to be part of a value."""

@@ -1,4 +1,4 @@
-"""Plain text from HTML, and counts in words."""
+"""Plain text from HTML."""
 
 import html
 import re
@@ -28,7 +28,3 @@ def without_html(text: str) -> str:
         return decoded(text)
     text = _TAG.sub(lambda tag: "" if tag[1].lower() in _INLINE else " ", _UNSEEN.sub("", text))
     return " ".join(decoded(text).split())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,22 +1,27 @@
 """Opens a file as the table its content shows it to be."""
 
+import re
 from dataclasses import replace
 
 from tastemap.errors import InputError
 from tastemap.files.archives import Unpacked
-from tastemap.files.baskets import Baskets, BasketTable
-from tastemap.files.delimited import DelimitedTable
-from tastemap.files.feeds import FeedTable, is_markup
 from tastemap.files.fields import Schema
-from tastemap.files.grids import Grid, GridTable
-from tastemap.files.layout import best_layout
 from tastemap.files.options import ReadOptions
-from tastemap.files.shapes import find_shape
-from tastemap.files.sheets import SheetTable, chosen_sheet
-from tastemap.files.table import Table
-from tastemap.files.text import TextFile
-from tastemap.files.typed import JsonTable, ParquetTable, is_json
+from tastemap.files.tables.basket_layout import Baskets
+from tastemap.files.tables.baskets import BasketTable
+from tastemap.files.tables.delimited import DelimitedTable
+from tastemap.files.tables.grid_layout import Grid
+from tastemap.files.tables.grids import GridTable
+from tastemap.files.tables.layout import best_layout
+from tastemap.files.tables.shapes import find_shape
+from tastemap.files.tables.sheets import SheetTable, chosen_sheet
+from tastemap.files.tables.table import Table
+from tastemap.files.tables.text import TextFile
+from tastemap.files.tables.typed import JsonTable, ParquetTable, is_json
 from tastemap.files.workspace import Workspace
+
+# A declaration or a tag, but not a heading such as the first of `<user>,<item>`.
+_MARKUP = re.compile(r"\s*<(\?xml|!|[^\W\d][\w:.-]*(\s[^<>]*)?>(?![,;|:\t]))", re.I)
 
 
 def open_table(file: Unpacked, schema: Schema, workspace: Workspace, options: ReadOptions) -> Table:
@@ -31,8 +36,8 @@ def open_table(file: Unpacked, schema: Schema, workspace: Workspace, options: Re
             _refuse_shape(options)
             return ParquetTable(file.name, file.path, workspace, options)
     text = TextFile(file.path, options.encoding)
-    if is_markup(text):
-        return FeedTable(file.name, text, schema, workspace, options)
+    if _MARKUP.match(text.head[:4096]) and ("</" in text.head or "/>" in text.head):
+        raise InputError("it is XML or HTML, which is not read; save it as CSV, JSON or xlsx")
     if is_json(file.name, text):
         _refuse_shape(options)
         return JsonTable(file.name, text, schema, workspace, options)

@@ -1,43 +1,17 @@
 """One basket a line, read as one row for each item of an order."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
-from typing import NamedTuple
 
-from tastemap.files import cells
-from tastemap.files.layout import records
 from tastemap.files.options import ReadOptions
-from tastemap.files.reshaped import Line, Row, UnpivotedTable
-from tastemap.files.text import TextFile
+from tastemap.files.tables.basket_layout import FILLERS, Baskets, listed
+from tastemap.files.tables.reshaped import Line, ReshapedTable, Row
+from tastemap.files.tables.text import TextFile
 from tastemap.files.workspace import Workspace
 
-LIST_SEPARATORS = "|;,\n"  # within one cell; the first that the file's lists hold
-FILLERS = {"", "nan", "null", "none", "na", "n/a"}  # as data frames fill up short lines
-_SINGLE_QUOTED = re.compile(r"(^|, ?)'([^']*)'(?=,|$)")
 
-
-class Baskets(NamedTuple):
-    separator: str
-    start: int  # the place of the first basket
-    header: list[str] | None
-    fields: Mapping[str, int]  # the columns that are about the whole basket
-    items: slice
-    list_separator: str | None  # where one cell lists several items
-
-
-def listed(cell: str, separator: str) -> list[str]:
-    """`milk, bread`, or `['milk', 'bread']` as a program prints it."""
-    if cell[:1] + cell[-1:] in ("[]", "{}"):
-        cell = _SINGLE_QUOTED.sub(r'\1"\2"', cell[1:-1])
-    parts = cell.split("\n")
-    if separator != "\n":
-        parts = [part for record in records(parts, separator, True) for part in record.cells]
-    return list(filter(None, map(cells.tidy, parts)))
-
-
-class BasketTable(UnpivotedTable):
+class BasketTable(ReshapedTable):
     def __init__(
         self, name: str, file: TextFile, shape: Baskets, workspace: Workspace, options: ReadOptions
     ) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tastemap.files import cells
-from tastemap.files.item_text import decoded
+from tastemap.files.items.text import decoded
 from tastemap.files.options import DecimalMark
 
 GENRE_SEPARATORS = "|;,"  # the first that a cell holds

@@ -3,49 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from typing import Literal, NamedTuple
 
+from tastemap import limits
 from tastemap.errors import InputError
 from tastemap.files import cells
 from tastemap.files.options import ReadOptions
-from tastemap.files.reshaped import Line, Row, UnpivotedTable
-from tastemap.files.text import TextFile
+from tastemap.files.tables.grid_layout import CROSSES, TICKS, Grid, bare_mark, kind_of
+from tastemap.files.tables.reshaped import Line, ReshapedTable, Row
+from tastemap.files.tables.text import TextFile
 from tastemap.files.workspace import Workspace
 
-GRID_COLUMNS = 20_000  # a workbook's sheet has 16,384
-CROSSES, TICKS = {"x", "×"}, {"y", "✓", "✔", "✅", "☑", "√", "●", "•"}
-GAPS = {"-", "–", "—", "?", "nan", "#n/a", "☐"}
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|avg|mean|count)( ratings?)?:?", re.I)
 
-Kind = Literal["gap", "mark", "zero", "number", "bad"]
 
-
-class Grid(NamedTuple):
-    separator: str
-    header: int  # its place in the file
-    side: int  # the column that names the rows; those before it are ignored
-    cornerless: bool  # R writes no cell above that column
-    down: str  # the field that the rows stand for
-    across: str
-    value: str
-
-
-@lru_cache(2**12)
-def kind_of(cell: str) -> Kind:
-    text = cell.lower().rstrip("\ufe0f")  # which asks for a mark in colour
-    if cells.is_nothing(text) or text in GAPS:
-        return "gap"
-    if text in CROSSES or text in TICKS:
-        return "mark"
-    if text in cells.FLAGS:
-        return "number" if cells.FLAGS[text] else "zero"
-    if cells.is_number(text):
-        return "number" if cells.to_number(text, ".") else "zero"
-    return "bad"
-
-
-class GridTable(UnpivotedTable):
+class GridTable(ReshapedTable):
     def __init__(
         self, name: str, file: TextFile, grid: Grid, workspace: Workspace, options: ReadOptions
     ) -> None:
@@ -55,9 +26,9 @@ class GridTable(UnpivotedTable):
         self.summaries: list[str] = []
         self.room = 0  # cells, filled or not
         lines = (line for line in self.lines(file, grid.separator) if line[0] >= grid.header)
-        names = [""] * grid.cornerless + next(lines)[1]
-        if len(names) > GRID_COLUMNS:
-            raise InputError(f"it has {len(names):,} columns; a grid's limit is {GRID_COLUMNS:,}")
+        names = next(lines)[1]
+        if len(names) > limits.GRID_COLUMNS:
+            raise InputError(f"it has {len(names):,} columns; the limit is {limits.GRID_COLUMNS:,}")
         self.fill([grid.down, grid.across, grid.value], self._rows(names, lines))
 
         down, across = (field.replace("_id", "s") for field in (grid.down, grid.across))
@@ -95,7 +66,7 @@ class GridTable(UnpivotedTable):
                 name, kind, flaw = names[i] if i < len(names) else "", kind_of(cell), None
                 if not name:
                     flaw = f"column {i + 1} holds {cells.shown(cell)} but has no heading"
-                elif kind == "bad":
+                elif kind == "text":
                     flaw = (
                         f"column {i + 1} ({cells.shown(name)}): {cells.shown(cell)} is not a "
                         "number, or a mark such as x"
@@ -107,7 +78,7 @@ class GridTable(UnpivotedTable):
                 yield place, flaw, label, name, cell
 
     def _settle_marks(self) -> None:
-        marks = {cell.lower().rstrip("\ufe0f") for cell in self.values if kind_of(cell) == "mark"}
+        marks = {bare_mark(cell) for cell in self.values if kind_of(cell) == "mark"}
         if marks & CROSSES and marks & TICKS:
             raise InputError(
                 "the grid has both ticks and crosses, so a cross may mean yes or no; "

@@ -7,10 +7,10 @@ from typing import Any
 
 from tastemap.errors import InputError
 from tastemap.files import cells
-from tastemap.files.item_columns import ItemColumns
-from tastemap.files.item_fields import PRICE
-from tastemap.files.item_values import as_list, from_json, split, to_flag, to_quantity
-from tastemap.files.table import Table
+from tastemap.files.items.columns import ItemColumns
+from tastemap.files.items.fields import PRICE
+from tastemap.files.items.values import as_list, from_json, split, to_flag, to_quantity
+from tastemap.files.tables.table import Table
 
 Reader = Callable[[str], Any]
 

@@ -13,12 +13,18 @@ import pyarrow as pa
 from tastemap import limits
 from tastemap.files.archives import unpack
 from tastemap.files.fields import Schema
-from tastemap.files.formats import open_table
-from tastemap.files.item_fields import ITEMS
-from tastemap.files.item_rows import ItemRows
-from tastemap.files.item_text import counted
-from tastemap.files.options import NO_OPTIONS, PREVIEW_ROWS, PROBLEMS_SHOWN, Reading, ReadOptions
-from tastemap.files.table import Table
+from tastemap.files.items.fields import ITEMS
+from tastemap.files.items.rows import ItemRows
+from tastemap.files.options import (
+    NO_OPTIONS,
+    PREVIEW_ROWS,
+    PROBLEMS_SHOWN,
+    Reading,
+    ReadOptions,
+    counted,
+)
+from tastemap.files.tables.formats import open_table
+from tastemap.files.tables.table import Table
 from tastemap.files.workspace import Workspace, blaming, open_workspace
 from tastemap.inputs import ItemChange
 

@@ -6,13 +6,13 @@ from functools import partial
 
 from tastemap import limits
 from tastemap.errors import InputError
-from tastemap.files import layout as layouts
 from tastemap.files.cells import shown
-from tastemap.files.layout import Layout
 from tastemap.files.options import PROBLEMS_SHOWN, ReadOptions
-from tastemap.files.quoting import file_uses_quotes
-from tastemap.files.table import Table, picked
-from tastemap.files.text import BLOCK, TextFile
+from tastemap.files.tables import layout as layouts
+from tastemap.files.tables.layout import Layout
+from tastemap.files.tables.quoting import file_uses_quotes
+from tastemap.files.tables.table import Table, picked
+from tastemap.files.tables.text import BLOCK, TextFile
 from tastemap.files.workspace import Workspace, literal, path_literal
 
 CAUSES = {

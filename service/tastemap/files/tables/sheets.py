@@ -12,13 +12,13 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 
 from tastemap import limits
 from tastemap.errors import InputError
-from tastemap.files import layout as layouts
 from tastemap.files.cells import shown
-from tastemap.files.delimited import DelimitedTable
 from tastemap.files.fields import Schema
-from tastemap.files.layout import Layout
 from tastemap.files.options import ReadOptions
-from tastemap.files.text import TextFile
+from tastemap.files.tables import layout as layouts
+from tastemap.files.tables.delimited import DelimitedTable
+from tastemap.files.tables.layout import Layout
+from tastemap.files.tables.text import TextFile
 from tastemap.files.workspace import Workspace
 
 _LAST_CELL = re.compile(r'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')

@@ -12,8 +12,8 @@ from tastemap.errors import InputError
 from tastemap.files.cells import WRONG_TYPE
 from tastemap.files.fields import Schema
 from tastemap.files.options import ReadOptions
-from tastemap.files.table import Table, picked
-from tastemap.files.text import BLOCK, TextFile
+from tastemap.files.tables.table import Table, picked
+from tastemap.files.tables.text import BLOCK, TextFile
 from tastemap.files.workspace import Workspace, literal, path_literal
 
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)

@@ -4,11 +4,11 @@ import re
 import shlex
 from collections.abc import Mapping
 
-from tastemap.files import item_fields as known
 from tastemap.files.fields import Schema, squash
-from tastemap.files.item_fields import Name
-from tastemap.files.item_text import decoded
-from tastemap.files.table import Table
+from tastemap.files.items import fields as known
+from tastemap.files.items.fields import Name
+from tastemap.files.items.text import decoded
+from tastemap.files.tables.table import Table
 
 _TYPED = re.compile(r":(token|float)(_seq)?$", re.I)
 

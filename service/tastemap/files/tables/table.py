@@ -126,8 +126,6 @@ class Table:
             advice = "Fix the file, or pass --skip-bad-rows to leave bad rows out."
             lines = [*problems, *more, advice if good else "It has no good row."]
             raise InputError("\n".join(lines))
-        if bad:
-            self.notes.append(f"Skipped {counted(bad, 'bad row')}; the first is {problems[0]}.")
         return Reading(self.name, good, bad, self.facts, problems, preview, self.notes)
 
 

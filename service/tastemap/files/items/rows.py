@@ -11,14 +11,15 @@ from pydantic import TypeAdapter, ValidationError
 from tastemap import limits
 from tastemap.errors import InputError
 from tastemap.files import cells
-from tastemap.files import item_values as values
 from tastemap.files.fields import Schema
-from tastemap.files.item_attributes import attribute_reader, flattened
-from tastemap.files.item_columns import ItemColumns
-from tastemap.files.item_fields import TAXONOMY
-from tastemap.files.item_text import counted, decoded, without_html
-from tastemap.files.item_variants import item_rows
-from tastemap.files.table import Table
+from tastemap.files.items import values
+from tastemap.files.items.attributes import attribute_reader, flattened
+from tastemap.files.items.columns import ItemColumns
+from tastemap.files.items.fields import TAXONOMY
+from tastemap.files.items.text import decoded, without_html
+from tastemap.files.items.variants import item_rows
+from tastemap.files.options import counted
+from tastemap.files.tables.table import Table
 from tastemap.inputs import ItemChange
 
 Reader = Callable[[Any], Any]

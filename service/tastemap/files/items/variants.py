@@ -1,11 +1,11 @@
 """A shop's file has a row for each variant and image. This SQL gives a row for each item."""
 
-from tastemap.files import item_fields as known
 from tastemap.files.cells import PADDING
-from tastemap.files.item_columns import ItemColumns
-from tastemap.files.item_fields import Name
-from tastemap.files.item_text import counted
-from tastemap.files.table import Table
+from tastemap.files.items import fields as known
+from tastemap.files.items.columns import ItemColumns
+from tastemap.files.items.fields import Name
+from tastemap.files.options import counted
+from tastemap.files.tables.table import Table
 from tastemap.files.workspace import literal
 
 

@@ -1,0 +1,1 @@
+"""Each format and shape of file, as a table that DuckDB can read."""
