@@ -9,6 +9,8 @@ from pathlib import Path
 import httpx
 import numpy as np
 import psycopg
+import pyarrow as pa
+from pyarrow import csv
 
 from benchmarks.data import (
     random_paths,
@@ -43,7 +45,7 @@ def main() -> None:
     with postgres() as server, scratch() as folder:
         heading("Import: 5 million simulated ratings, PostgreSQL")
         url, file = server.new_database(), write_ratings_file(folder / "ratings.csv", ratings)
-        copy_seconds = raw_copy(server, folder, ratings)
+        copy_seconds = raw_copy(server, folder, "ratings", ratings_rows(ratings))
         import_seconds = timed(url, "import", "ratings", file).seconds
         report(
             "raw COPY into the same table, rows already in key order",
@@ -73,20 +75,21 @@ def settle(url: str) -> None:
         connection.execute("CHECKPOINT")
 
 
-def raw_copy(server: Postgres, folder: Path, ratings: Ratings) -> float:
-    import pyarrow as pa
-    from pyarrow import csv
+def ratings_rows(ratings: Ratings) -> pa.Table:
+    times = pa.array(ratings.times // 10**6, pa.timestamp("s", "UTC"))
+    names = ["user_key", "item_key", "rating", "rated_at"]
+    return pa.table([ratings.users, ratings.items, ratings.values, times], names)
 
+
+def raw_copy(server: Postgres, folder: Path, table: str, rows: pa.Table) -> float:
     url, path = server.new_database(), folder / "copy.csv"
     open_database(url).close()
-    times = pa.array(ratings.times // 10**6, pa.timestamp("s", "UTC"))
-    table = pa.table([ratings.users, ratings.items, ratings.values, times], list("uirt"))
-    csv.write_csv(table, path, csv.WriteOptions(include_header=False))
+    csv.write_csv(rows, path, csv.WriteOptions(include_header=False))
     started = time.perf_counter()
     with (
         psycopg.connect(url) as connection,
         connection.cursor().copy(
-            "COPY ratings (user_key, item_key, rating, rated_at) FROM STDIN (FORMAT csv)"
+            f"COPY {table} ({', '.join(rows.column_names)}) FROM STDIN (FORMAT csv)"
         ) as copy,
         path.open("rb") as file,
     ):

@@ -1,19 +1,16 @@
 """A database that the first release wrote opens whole after `tastemap migrate`."""
 
-import io
 import subprocess
-import tarfile
 
 import pytest
 
-from tests.deploy.checkout import ROOT
+from tests.deploy.checkout import RELEASE, unpack_release
 from tests.faults.load import execute, query
 from tests.faults.servers import NO_TICK
 from tests.support.clicks import READ_KEY, click, conversion, ids, start_experiment
 from tests.support.processes import serving, tastemap
 from tests.support.tastes import planted_items, planted_ratings
 
-RELEASE = "e2c062c"
 SETTINGS = {"api_key": "secret", "read_key": "public", "retrain_cron": NO_TICK}
 UNCHANGED = [
     *("/v1/users/u1/ratings", "/v1/users/u2/ratings", "/v1/users/u3/ratings", "/v1/defaults"),
@@ -26,12 +23,10 @@ UNCHANGED = [
 
 @pytest.fixture(scope="module")
 def released_code(tmp_path_factory):
-    archive = subprocess.run(["git", "archive", RELEASE, "service"], cwd=ROOT, capture_output=True)
-    if archive.returncode:
+    try:
+        return unpack_release(tmp_path_factory.mktemp("release"))
+    except subprocess.CalledProcessError:
         pytest.skip(f"commit {RELEASE} is not in this checkout")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder := tmp_path_factory.mktemp("release"), filter="data")
-    return folder / "service"
 
 
 def fill(site, url):

@@ -8,8 +8,9 @@ from sqlalchemy import func, select
 from tastemap.engine import ratings_cache
 from tastemap.engine.posted import posted_ratings
 from tastemap.store import rating_changes, schema
-from tastemap.store.histories import read_activity, user_ratings
+from tastemap.store.histories import read_activity
 from tastemap.store.rating_writes import remove_rating, write_ratings
+from tastemap.store.ratings import user_ratings
 from tastemap.store.users import erase_user
 
 
