@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from tastemap.evaluation.search import search_settings
 
 from benchmarks.data import imported, scratch, write_ratings_file
 from benchmarks.harness import Run, data_set, heading, report, timed
 from benchmarks.peers import TUNED_ALS, fit_als, liked, svdpp_predictions, tune_als
 from tastemap.evaluation.metrics import rmse
-from tastemap.evaluation.search import search_settings
 from tastemap.evaluation.splits import hold_out
 from tastemap.evaluation.validation import fit_and_validate
 from tastemap.files.options import NO_OPTIONS

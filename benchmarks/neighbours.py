@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
+from tastemap.evaluation.search import search_settings
 
 from benchmarks.data import imported
 from benchmarks.harness import data_set, heading, report
@@ -12,7 +13,6 @@ from benchmarks.peers import TUNED_ALS, fit_als
 from tastemap.engine.pipeline import Context, rank, similar
 from tastemap.engine.recommender import Recommender
 from tastemap.evaluation.metrics import co_liking
-from tastemap.evaluation.search import search_settings
 from tastemap.evaluation.validation import fit_and_validate
 from tastemap.jobs.training_data import with_content
 from tastemap.models.settings import Settings

@@ -50,3 +50,4 @@ LINE_CHARACTERS = 2_000_000
 JSON_VALUE_BYTES = 64 * 2**20  # an array or JSON Lines may hold any number
 SHEET_CELLS = 50_000_000
 UPLOAD_BYTES = 256 * 2**20  # about ten million ratings; `tastemap import` takes any size
+BASKET_ITEMS = 1_000

@@ -14,6 +14,7 @@ Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 
 NO_TIME = np.iinfo(np.int64).min  # in an array of microseconds: undated, older than any date
+DAY = 86_400 * 10**6  # in microseconds
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 
@@ -51,6 +52,7 @@ class History(NamedTuple):
     items: Ints
     values: Floats
     implied: Floats | None = None  # None where there are only ratings
+    times: Ints | None = None  # of each row's latest event: microseconds since 1970, or NO_TIME
 
     @property
     def seen(self) -> Ints:
@@ -59,7 +61,8 @@ class History(NamedTuple):
 
     def where(self, rows: Mask | slice) -> "History":
         implied = None if self.implied is None else self.implied[rows]
-        return History(self.items[rows], self.values[rows], implied)
+        times = None if self.times is None else self.times[rows]
+        return History(self.items[rows], self.values[rows], implied, times)
 
 
 NO_HISTORY = History(np.empty(0, np.int32), np.empty(0))
@@ -81,7 +84,7 @@ class Ratings:
     users: Ints
     items: Ints
     values: Floats
-    times: NDArray[np.int64]
+    times: Ints
     implied: Floats | None = None
 
     def __len__(self) -> int:
@@ -112,7 +115,7 @@ class Ratings:
 
     def history(self) -> History:
         """Of rows that are all one person's."""
-        return History(self.items, self.values, self.implied)
+        return History(self.items, self.values, self.implied, self.times)
 
     def pairs(self) -> NDArray[np.int64]:
         """Each row's user and item as one number, which sorts by user, then item."""
@@ -126,9 +129,7 @@ class Ratings:
 
     def user_bounds(self) -> Ints:
         """The first row of each user, and then the number of rows."""
-        is_bound = np.ones(len(self) + 1, bool)
-        is_bound[1:-1] = self.users[1:] != self.users[:-1]
-        return np.flatnonzero(is_bound)
+        return run_bounds(self.users)
 
     def user_keys(self) -> Ints:
         return self.users[self.user_bounds()[:-1]]
@@ -142,6 +143,18 @@ class Ratings:
 NO_RATINGS = Ratings(
     NO_HISTORY.items, NO_HISTORY.items, np.empty(0, np.float32), np.empty(0, np.int64)
 )
+
+
+def run_bounds(values: Ints) -> Ints:
+    """Where each run of equal values starts, and then their number."""
+    is_bound = np.ones(len(values) + 1, bool)
+    is_bound[1:-1] = values[1:] != values[:-1]
+    return np.flatnonzero(is_bound)
+
+
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """The ranges from each of `starts`, end to end."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
 def winning_rows(pairs: Ints, values: Floats, times: Ints, arrivals: Ints) -> Mask:

@@ -2,13 +2,13 @@ import joblib
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
+from tastemap.models.auto.ease import DIAGONAL_PENALTY, ease_weights
 
 from benchmarks.planted import planted_ratings
 from tastemap.evaluation.evaluator import make_holdouts
 from tastemap.evaluation.splits import hold_out
 from tastemap.evaluation.validation import score_model
 from tastemap.models.auto import blocks
-from tastemap.models.auto.ease import DIAGONAL_PENALTY, ease_weights
 from tastemap.models.fitting import fit_model
 from tastemap.models.scale import Scale
 from tastemap.models.settings import Settings

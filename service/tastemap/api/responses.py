@@ -98,7 +98,7 @@ def _runner(
         return service.scanning
     if request.kind == "trending" or not recommender.serving:
         return service.counting
-    rows = len(request.ratings) + len(request.interactions)
+    rows = len(request.ratings) + len(request.interactions) + len(request.basket)
     rows += sum(len(history.items) for history in histories)
     if request.is_for_group or rows > QUICK_HISTORY or query.offset + query.limit > QUICK_DEPTH:
         return service.long_lists

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tastemap.cli.file_options import with_file_options
-from tastemap.cli.terminal import Limit, Method, connect, say
+from tastemap.cli.terminal import Limit, Method, Seen, connect, say
 from tastemap.files.options import ReadOptions
 from tastemap.progress import progress_bar
 
@@ -56,13 +56,16 @@ def similar(output: Output, limit: Limit = 10) -> None:
 
 
 @export_app.command()
-def recommendations(output: Output, limit: Limit = 10, method: Method = None) -> None:
+def recommendations(
+    output: Output, limit: Limit = 10, method: Method = None, seen: Seen = "exclude"
+) -> None:
     """user_id, item_id, rank, score: every user's list."""
     from tastemap.jobs.exports import export_recommendations
     from tastemap.ranking.lists import ListQuery
 
     with progress_bar() as progress:
-        rows = export_recommendations(connect(), output, ListQuery(limit, method=method), progress)
+        query = ListQuery(limit, seen=seen, method=method)
+        rows = export_recommendations(connect(), output, query, progress)
     _report(rows, output)
 
 

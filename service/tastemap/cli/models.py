@@ -7,7 +7,7 @@ import typer
 
 from tastemap import limits
 from tastemap.cli.file_options import with_file_options
-from tastemap.cli.terminal import AsJson, connect, print_json, print_table, say
+from tastemap.cli.terminal import AsJson, Limit, connect, print_json, print_table, say
 from tastemap.cli.tuning import tune
 from tastemap.files.options import ReadOptions
 from tastemap.models import RecipeName
@@ -20,6 +20,12 @@ app = typer.Typer()
 models_app = typer.Typer(help="List models, roll back, lift a pin.", no_args_is_help=True)
 app.add_typer(models_app, name="models")
 app.command()(tune)
+
+TASKS = {  # each score of the model, and those of its baselines
+    "ndcg": ("", {"popular_ndcg": "popular items get", "recent_ndcg": "recent bestsellers"}),
+    "next_basket_ndcg": (" of next baskets", {"most_bought_ndcg": "their own most bought get"}),
+    "together_ndcg": (" of what goes together", {"same_order_ndcg": "same-order counts get"}),
+}
 
 
 @app.command()
@@ -54,12 +60,11 @@ def report_model(model: "ModelRow") -> None:
         "{explained_variance:.3f}.".format(**model)
     )
     say(str(model["scale"]))
-    if "ndcg" in model["scores"]:
-        say(
-            "Validation NDCG@20 is {ndcg:.3f}; popular items get {popular_ndcg:.3f}.".format(
-                **model["scores"]
-            )
-        )
+    scores = model["scores"]
+    for name, (task, baselines) in TASKS.items():
+        beside = [f"{words} {scores[n]:.3f}" for n, words in baselines.items() if n in scores]
+        if name in scores:
+            say(f"Validation NDCG@20{task} is {scores[name]:.3f}; {', '.join(beside)}.")
     say(f"Not activated. {model['held_back']}" if model["held_back"] else "It is now active.")
 
 
@@ -67,8 +72,9 @@ def report_model(model: "ModelRow") -> None:
 @with_file_options
 def evaluate(
     options: ReadOptions,
-    test: Annotated[Path | None, typer.Option(help="Ratings to test on, not a split.")] = None,
+    test: Annotated[Path | None, typer.Option(help="Rows to test on, not a split.")] = None,
     baselines: Annotated[bool, typer.Option(help="Also the classic and textbook methods.")] = True,
+    limit: Limit = 20,
     as_json: AsJson = False,
 ) -> None:
     """Score the model beside baselines, on ratings that none of them has seen."""
@@ -76,7 +82,7 @@ def evaluate(
 
     with progress_bar() as progress:
         report = evaluation.evaluate(
-            connect(), test, options, baselines=baselines, progress=progress
+            connect(), test, options, baselines=baselines, limit=limit, progress=progress
         )
     if as_json:
         return print_json(report)

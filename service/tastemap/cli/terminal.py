@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Limit = Annotated[int, typer.Option(min=1, max=limits.LIST_LENGTH, help="Items per list.")]
+Seen = Annotated[
+    Literal["exclude", "include", "only"],
+    typer.Option(help="What they have bought or rated: `include` is their next basket."),
+]
 Method = Annotated[Literal["auto", "neighbours"] | None, typer.Option(help="If not the default.")]
 
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")

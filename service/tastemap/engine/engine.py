@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from tastemap.engine import pipeline
+from tastemap.engine import pipeline, sources
 from tastemap.engine.describe import Document, describe_item
 from tastemap.engine.model_cache import ModelCache
 from tastemap.engine.pipeline import Context
@@ -47,24 +47,25 @@ class Engine:
         self, request: ListRequest, context: Context, histories: Sequence[History]
     ) -> Ranked:
         if request.kind == "similar":
-            return pipeline.similar(context, request.item_id)
+            return sources.similar(context, context.recommender.item(request.item_id).key)
+        if request.kind == "together":
+            return sources.together(context, context.recommender.basket(request.basket))
         if request.kind == "popular":
-            return pipeline.popular(context)
+            return sources.popular(context)
         if request.kind == "trending":
             lately = self.cache.popularity(context.query.days, datetime.now(UTC))
-            return pipeline.trending(context, lately)
+            return sources.trending(context, lately)
         if request.has_session:
             session = session_history(request.ratings, request.interactions, context.recommender)
             histories = [*histories, session]
         if len(histories) > 1:
-            return pipeline.group(context, histories)
+            return sources.group(context, histories)
         [history] = histories or [NO_HISTORY]
         if context.query.method == "neighbours" and len(history.items):
             user_id = next(iter(request.user_ids), None)
             means = self.user_knn.mean_ratings(context.recommender, user_id, history)
-            return pipeline.by_neighbours(context, history, means)
-        [ranked] = pipeline.personal(context, [history])
-        return ranked
+            return sources.by_neighbours(context, history, means)
+        return sources.personal(context, history)
 
     def search(
         self, plan: ListPlan, histories: Sequence[History], text: str, *, hidden: bool = False

@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 import numpy as np
 from sqlalchemy import Connection
 
-from tastemap.engine import pipeline
+from tastemap.engine import pipeline, sources
 from tastemap.engine.policy import Policy
 from tastemap.engine.popularity import LivePopularity
 from tastemap.engine.recommender import Recommender
@@ -152,9 +152,11 @@ def load_recommender(
 def _try_out(recommender: Recommender) -> None:
     """Arrays that do not fit each other fail here, and not in someone's request."""
     model = recommender.require_model().model
+    if model.ranker:
+        model.ranker.signals.check()
     history = History(np.array([model.counts.argmax()]), np.array([model.scale.high]))
     context = pipeline.Context(recommender, ListQuery(1))
-    pipeline.rank(context, next(pipeline.personal(context, [history])))
+    pipeline.rank(context, sources.personal(context, history))
     recommender.predict(history, history.items)
 
 

@@ -27,8 +27,9 @@ from tastemap.engine.filter_names import (
 from tastemap.errors import InputError
 from tastemap.inputs import DeclaredScale, Id, Label, Year, describe_faults
 from tastemap.models import RecipeName
+from tastemap.models.scorer import Seen
 from tastemap.ranking.filters import Filters, Range, position_of, spelled
-from tastemap.ranking.lists import ListQuery, Method, Seen
+from tastemap.ranking.lists import ListQuery, Method
 
 Value = TypeVar("Value")
 Many = Annotated[list[Value], Field(max_length=limits.FILTER_VALUES, fail_fast=True)]
@@ -171,6 +172,15 @@ class ListOptions(FilterOptions):
 
 class SimilarOptions(ListOptions):
     probes: int | None = Field(None, ge=1, description="Clusters to search; 1 is the item's own")
+
+
+class TogetherOptions(ListOptions):
+    item_id: list[Id] = Field(
+        min_length=1,
+        max_length=limits.BASKET_ITEMS,
+        description="Repeatable, for a basket",
+        examples=[["1"]],
+    )
 
 
 class TrendingOptions(ListOptions):

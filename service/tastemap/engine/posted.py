@@ -54,10 +54,11 @@ Time = Annotated[datetime, BeforeValidator(_digits_as_in_files)]
 
 @with_config(ConfigDict(extra="forbid"))
 class VisitorRating(TypedDict):
-    """No `rating` means "watched, bought or liked"."""
+    """No `rating` means "watched, bought or liked". No `rated_at` means now."""
 
     item_id: Id
     rating: NotRequired[Annotated[RatingValue, Strict()] | None]
+    rated_at: NotRequired[Time | None]
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -65,7 +66,6 @@ class PostedRating(VisitorRating):
     """No `rating` means "watched, bought or liked". No `rated_at` means now."""
 
     user_id: Id
-    rated_at: NotRequired[Time | None]
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -154,11 +154,13 @@ def session_history(
     """Rows about items that the caller cannot know of say nothing, and are left out."""
     keys = recommender.keys(row["item_id"] for row in ratings)
     values = np.array([row.get("rating") for row in ratings], np.float64)
-    rated = Ratings(np.zeros_like(keys), keys, values, np.zeros(len(keys), np.int64))
-    rated = rated[keys > 0].without_repeats()
+    now = datetime.now(UTC)
+    times = _checked_times([row.get("rated_at") for row in ratings], "ratings[{}].rated_at", now)
+    times = np.where(times == NO_TIME, to_microseconds(now), times)
+    rated = Ratings(np.zeros_like(keys), keys, values, times)[keys > 0].without_repeats()
     if not interactions:
         return rated.history()
-    keys, now = recommender.keys(row["item_id"] for row in interactions), datetime.now(UTC)
+    keys = recommender.keys(row["item_id"] for row in interactions)
     given = [row.get("occurred_at") for row in interactions]
     times = _checked_times(given, "interactions[{}].occurred_at", now)
     entries = entries_of(

@@ -40,6 +40,12 @@ class Recommender:
         keys = self.catalogue.keys(item_ids)
         return keys * self.catalogue.listed[keys] if self.is_public else keys
 
+    def basket(self, item_ids: Sequence[str]) -> Ints:
+        """The keys of those that this view knows, which must be one or more."""
+        keys = [*dict.fromkeys(self.keys(item_ids).tolist())]
+        known = [key for key in keys if not self.catalogue.items[key].deleted]
+        return np.array(known or [self.item(item_ids[0]).key])
+
     def shows_attribute(self, name: str) -> bool:
         return not self.is_public or name in (self.public_attributes or ())
 
@@ -48,6 +54,11 @@ class Recommender:
         if self.serving:
             return self.per_key(self.serving.model.popularity)
         return self.counted(self.live_popularity or Popularity())
+
+    @cached_property
+    def popular_now(self) -> Floats:
+        now = self.serving.model.popular_now if self.serving else None
+        return self.popularity if now is None else self.per_key(now)
 
     def counted(self, popularity: Popularity) -> Floats:
         fewest = FEWEST_PEOPLE if self.is_public else 0
@@ -58,7 +69,7 @@ class Recommender:
         known = self.serving.item_map.cluster_ids if self.serving else NO_HISTORY.items
         return np.pad(known, (0, len(self.catalogue) - len(known)), constant_values=-1)
 
-    def per_key(self, values: Floats) -> Floats:
+    def per_key(self, values: Floats | Ints) -> Floats:
         """Cut, or filled with zeros, to one value per key of the catalogue."""
         values = values[: len(self.catalogue)]
         return np.pad(values, (0, len(self.catalogue) - len(values))).astype(np.float32)
@@ -86,7 +97,7 @@ class Recommender:
     def warmed(self) -> "Recommender":
         """With its indexes built, so that no request has to wait for them."""
         eligible = self.catalogue.eligible(Filters())
-        _ = self.popularity, self.cluster_ids, self.every_key, eligible.keys, eligible.others
+        _ = self.popular_now, self.cluster_ids, self.every_key, eligible.keys, eligible.others
         if self.public_attributes is not None and not self.is_public:
             self.public.warmed()
         return self

@@ -12,7 +12,7 @@ from tastemap.store.tracking import Viewer
 
 
 class ListRequest(NamedTuple):
-    kind: Literal["personal", "similar", "popular", "trending", "search"]
+    kind: Literal["personal", "similar", "together", "popular", "trending", "search"]
     query: ListQuery = ListQuery()
     item_id: str = ""  # for similar items
     user_ids: Sequence[str] = ()  # a personal list is for these people,
@@ -20,6 +20,7 @@ class ListRequest(NamedTuple):
     public: bool = False  # with the read key's rights only
     interactions: Sequence[SessionInteraction] = ()  # of the same person as `ratings`
     for_visitor: bool = False  # a personal list is for `query.visitor_id`
+    basket: Sequence[str] = ()  # the item ids that a list goes together with
 
     @property
     def people(self) -> Sequence[Viewer]:

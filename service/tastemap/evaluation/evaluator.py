@@ -1,19 +1,16 @@
 """The one evaluator: lists and predictions from the engine, against rows that it has not seen."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from tastemap.engine import pipeline
+from tastemap.engine import pipeline, sources
 from tastemap.engine.pipeline import Context
 from tastemap.engine.recommender import Recommender
 from tastemap.evaluation.metrics import LIST_LENGTH, ndcg, recall, rmse
 from tastemap.models.model import Model
-from tastemap.models.packed import PackedRatings
 from tastemap.models.scale import Scale
-from tastemap.models.user_knn import neighbour_scores
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.lists import ListQuery, Ranked
 from tastemap.ranking.serving_model import ServingModel
@@ -37,18 +34,27 @@ class Evaluation(NamedTuple):
     rmse: float | None
 
 
-Method = Callable[[Context, Sequence[Holdout]], Iterator[tuple[Ranked, Floats]]]
-"""Yields each user's candidates, and predicted ratings for their held-out items."""
+Method = Callable[[Context, Holdout], tuple[Ranked, Floats | None]]
+"""Gives a user's candidates and, if it predicts any, ratings for their held-out items."""
 
 
-def make_holdouts(train: Ratings, test: Ratings, scale: Scale) -> list[Holdout]:
-    """One for each user in `test`."""
+def make_holdouts(
+    train: Ratings, test: Ratings, scale: Scale, *, new: bool = True
+) -> list[Holdout]:
+    """One for each user in `test`. If `new`, what they had seen before is not relevant."""
     histories = dict(train[np.isin(train.users, test.user_keys())].histories())
-    liked = dict(test[scale.preferences_of(test) > 0].histories())
-    return [
-        Holdout(histories.get(user, NO_HISTORY), held_out, liked.get(user, NO_HISTORY).items)
-        for user, held_out in replace(test, values=scale.comparable(test.values)).histories()
-    ]
+    holdouts = []
+    for user, later in test.histories():
+        history, liked = (
+            histories.get(user, NO_HISTORY),
+            later.items[scale.preferences_of(later) > 0],
+        )
+        if new and history.implied is not None:
+            liked = np.setdiff1d(liked, history.seen)
+        holdouts.append(
+            Holdout(history, History(later.items, scale.comparable(later.values)), liked)
+        )
+    return holdouts
 
 
 def on_its_own(model: Model) -> Recommender:
@@ -56,51 +62,36 @@ def on_its_own(model: Model) -> Recommender:
     return Recommender(Catalogue.of_keys(model.counts > 0), ServingModel(model))
 
 
-def by_model(context: Context, holdouts: Sequence[Holdout]) -> Iterator[tuple[Ranked, Floats]]:
-    candidates = pipeline.personal(context, [holdout.history for holdout in holdouts])
-    for (history, held_out, _), ranked in zip(holdouts, candidates, strict=True):
-        yield ranked, context.recommender.require_model().model.predict(history, held_out.items)
+def by_model(context: Context, holdout: Holdout) -> tuple[Ranked, Floats]:
+    (history, held_out, _), model = holdout, context.recommender.require_model().model
+    return sources.personal(context, history), model.predict(history, held_out.items)
 
 
-def by_popularity(context: Context, holdouts: Sequence[Holdout]) -> Iterator[tuple[Ranked, Floats]]:
-    for history, held_out, _ in holdouts:
-        levels, _ = context.recommender.predict(NO_HISTORY, held_out.items)
-        yield pipeline.popular(context, history.seen), levels
-
-
-def by_neighbours(
-    train: Ratings, context: Context, holdouts: Sequence[Holdout]
-) -> Iterator[tuple[Ranked, Floats]]:
-    model = context.recommender.require_model().model
-    everyone = [PackedRatings.of(train).on(model.scale)]
-    for history, held_out, _ in holdouts:
-        # The user's own row stays in: it adds only to items that they rated, and none is asked.
-        own = History(history.items, model.scale.comparable(history.values))
-        means = neighbour_scores(own, None, everyone, len(context.recommender.catalogue))
-        predicted = np.append(means, np.nan).take(held_out.items, mode="clip")
-        predicted = np.where(
-            np.isnan(predicted), model.predict(NO_HISTORY, held_out.items), predicted
-        )
-        yield pipeline.by_neighbours(context, history, means), predicted
+def by_basket(context: Context, holdout: Holdout) -> tuple[Ranked, None]:
+    return sources.together(context, holdout.history.items), None
 
 
 def evaluate(
-    recommender: Recommender, holdouts: Sequence[Holdout], method: Method = by_model
+    recommender: Recommender,
+    holdouts: Sequence[Holdout],
+    method: Method = by_model,
+    query: ListQuery = QUERY,
 ) -> Evaluation:
-    context, lists, predictions = Context(recommender, QUERY), [], []
-    for candidates, predicted in method(context, holdouts):
-        lists.append(pipeline.rank(context, candidates).keys)
-        predictions.append(predicted)
-    judged = [
-        (keys, each.relevant)
-        for keys, each in zip(lists, holdouts, strict=True)
-        if len(each.relevant)
-    ]
-    actual = np.concatenate([holdout.held_out.values for holdout in holdouts])
+    context, listed = Context(recommender, query), np.zeros(len(recommender.catalogue), bool)
+    recalls, ndcgs, pairs = [], [], [np.empty((2, 0))]
+    for holdout in holdouts:
+        candidates, predicted = method(context, holdout)
+        listed[keys := pipeline.rank(context, candidates).keys] = True
+        if len(holdout.relevant):
+            recalls.append(recall(keys, holdout.relevant))
+            ndcgs.append(ndcg(keys, holdout.relevant, query.limit))
+        if predicted is not None:
+            pairs.append(np.stack([predicted, holdout.held_out.values]))
+    predicted, actual = np.concatenate(pairs, axis=1)
     valued = ~np.isnan(actual)
     return Evaluation(
-        np.array([recall(*pair) for pair in judged]),
-        np.array([ndcg(*pair) for pair in judged]),
-        len(np.unique(np.concatenate(lists))) / max(int(recommender.catalogue.listed.sum()), 1),
-        rmse(np.concatenate(predictions)[valued], actual[valued]) if valued.any() else None,
+        np.array(recalls),
+        np.array(ndcgs),
+        float(listed.sum() / max(recommender.catalogue.listed.sum(), 1)),
+        rmse(predicted[valued], actual[valued]) if valued.any() else None,
     )

@@ -12,7 +12,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from tastemap.engine import pipeline
+from tastemap.engine import pipeline, sources
 from tastemap.engine.recommender import Recommender
 from tastemap.errors import InputError
 from tastemap.evaluation.evaluator import QUERY, Holdout, evaluate, make_holdouts
@@ -20,6 +20,7 @@ from tastemap.evaluation.metrics import MIN_FANS, co_liking
 from tastemap.evaluation.splits import hold_out
 from tastemap.evaluation.tuning_report import Report, Trial, judge
 from tastemap.models.arrays import to_arrays
+from tastemap.models.events import Events
 from tastemap.models.fitting import fit_model
 from tastemap.models.model import Model
 from tastemap.models.scale import Scale
@@ -51,7 +52,7 @@ class ValidationSet(NamedTuple):
 
 
 def sweep(
-    ratings: Ratings,
+    events: Events,
     catalogue: Catalogue,
     chosen: Settings,
     deadline: float,
@@ -60,7 +61,7 @@ def sweep(
 ) -> Report:
     """The default sizes always run. No further round starts that would overrun `deadline`."""
     started = time.monotonic()
-    train, validation = _split(ratings, catalogue, chosen.scale or Scale())
+    train, validation = _split(events, catalogue, chosen.scale or Scale())
     settings = replace(chosen, dimensions=None, clusters=None, probes=None)
 
     round_started = time.monotonic()
@@ -87,18 +88,18 @@ def sweep(
     }
 
 
-def _split(ratings: Ratings, catalogue: Catalogue, scale: Scale) -> tuple[Ratings, ValidationSet]:
+def _split(events: Events, catalogue: Catalogue, scale: Scale) -> tuple[Events, ValidationSet]:
     chance = np.random.default_rng(0)
-    users = chance.permutation(ratings.user_keys())
-    withheld = np.isin(ratings.users, users[: min(int(len(users) * WITHHELD_SHARE), MOST_WITHHELD)])
-    train, unseen = ratings[~withheld], ratings[withheld]
-    asked = hold_out(unseen, WITHHELD_SHARE)
+    users = chance.permutation(events.rolled_up.user_keys())
+    withheld = np.isin(events.users, users[: min(int(len(users) * WITHHELD_SHARE), MOST_WITHHELD)])
+    train, unseen = events[~withheld], events[withheld].rolled_up
+    asked = hold_out(unseen, WITHHELD_SHARE, events.is_dated)
     holdouts = make_holdouts(unseen[~asked], unseen[asked], scale)
     holdouts = [holdout for holdout in holdouts if len(holdout.relevant)]
     if len(users) < MIN_USERS or not holdouts:
         raise InputError(f"Tuning needs at least {MIN_USERS} users with several ratings each.")
-    fans = unseen[scale.preferences(unseen.values) > 0]
-    rated = np.flatnonzero(np.bincount(train.items))
+    fans = unseen[scale.preferences_of(unseen) > 0]
+    rated = np.flatnonzero(np.bincount(train.rolled_up.items))
     rated = chance.permutation(rated[catalogue.listed[rated]])
     has_fans = np.bincount(fans.items, minlength=len(catalogue))[rated] >= MIN_FANS
     items = rated[np.argsort(~has_fans, kind="stable")][:SAMPLED_ITEMS]
@@ -119,16 +120,17 @@ def _trials(model: Model, validation: ValidationSet) -> Iterator[Trial]:
     """One per number of probes, all measured through the serving code."""
     recommender = Recommender(validation.catalogue, ServingModel(model)).warmed()
     clusters, personal = len(model.centroids), pipeline.Context(recommender, QUERY)
-    ids = [validation.catalogue.items[key].item_id for key in validation.items]
 
     def neighbours(probes: int) -> tuple[dict[int, Ints], float]:
         context = pipeline.Context(recommender, ListQuery(probes=probes))
-        lists, ms = _timed(lambda id_: pipeline.rank(context, pipeline.similar(context, id_)), ids)
+        lists, ms = _timed(
+            lambda key: pipeline.rank(context, sources.similar(context, key)), validation.items
+        )
         return {key: ranked.keys for key, ranked in zip(validation.items, lists, strict=True)}, ms
 
     ndcg = evaluate(recommender, validation.holdouts).ndcgs.mean()
     _, recommend_ms = _timed(
-        lambda each: pipeline.rank(personal, next(pipeline.personal(personal, [each.history]))),
+        lambda each: pipeline.rank(personal, sources.personal(personal, each.history)),
         validation.holdouts,
     )
     exact, _ = neighbours(clusters)

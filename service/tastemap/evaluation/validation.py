@@ -6,26 +6,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from tastemap.evaluation.evaluator import (
-    Holdout,
-    by_popularity,
-    evaluate,
-    make_holdouts,
-    on_its_own,
-)
+from tastemap.evaluation.baselines import trials
+from tastemap.evaluation.evaluator import QUERY, evaluate, on_its_own
 from tastemap.evaluation.metrics import standard_error
-from tastemap.evaluation.splits import hold_out_sample
-from tastemap.models.fitting import fit_model, popularity_of
+from tastemap.evaluation.splits import split_events
+from tastemap.models.auto.learning import hold_out_queries, with_learned_weights
+from tastemap.models.events import Events
+from tastemap.models.fitting import fit_model
 from tastemap.models.model import Model
 from tastemap.models.recipe import recipe_named
+from tastemap.models.scale_reading import read_scale
 from tastemap.models.settings import Settings
 from tastemap.progress import Progress, no_progress, part_of
-from tastemap.records import Ratings
 
-SCORED_USERS = 500
-HELD_ROWS_PER_USER = 5
-MIN_USERS = 20
-NEGLIGIBLE_SHARE = 0.01  # of the rows: a model that lacks no more is published as it is
+TRIAL_EVENTS = 2_500_000
+LATER_SHARE = 0.05
+SCORED_USERS, MIN_USERS = 500, 20
+SPLITS = ("random", "latest", "time")  # scores hold numbers, so they name a split by its place here
 
 BROKEN_LEAD = 0.5  # of the predecessor's
 BROKEN_RELATIVE_LEAD = 0.8
@@ -34,43 +31,76 @@ COLLAPSED_RMSE = 1.5  # times the predecessor's, beyond the noise of a small sam
 
 
 def fit_and_validate(
-    ratings: Ratings, settings: Settings, progress: Progress = no_progress
+    events: Events, settings: Settings, progress: Progress = no_progress
 ) -> tuple[Model, dict[str, float]]:
-    """The model to publish, and scores on rows that the scored model did not train on.
+    """A trial fit lacks some events, on which its weights are learned and it is scored.
 
-    Large data is fitted once, without a few rows. Small data is fitted again on every row, as
-    is any data for a recipe that needs it. There are no scores where too few users could be tested.
+    The model to publish is a second fit, on every event, with those weights. There are no scores
+    where too few users could be tested.
     """
-    held = hold_out_sample(ratings, SCORED_USERS, HELD_ROWS_PER_USER, settings.seed)
-    if len(ratings[held].user_keys()) < MIN_USERS:
-        return fit_model(ratings, settings, progress), {}
+    settings = replace(settings, scale=(scale := settings.scale or read_scale(events.rolled_up)))
+    sample, seed = _sample(events, settings.seed), settings.seed
+    kind, held, tested = split_events(sample, LATER_SHARE, SCORED_USERS, seed)
+    if len(np.unique(sample.users[tested])) < MIN_USERS:
+        return fit_model(events, settings, progress), {}
 
-    fit_again = recipe_named(settings.recipe).needs_every_row or held.mean() > NEGLIGIBLE_SHARE
-    first_end = 0.5 if fit_again else 1.0
-    model = fit_model(ratings[~held], settings, part_of(progress, 0.0, first_end))
-    theirs = ~held & np.isin(ratings.users, ratings.users[held])
-    scores = score_model(model, make_holdouts(ratings[theirs], ratings[held], model.scale))
-    if fit_again:
-        return fit_model(ratings, settings, part_of(progress, first_end, 1.0)), scores
-    return _with_totals_of(ratings, model), scores
+    unfitted, queries = held.copy(), None
+    if recipe_named(settings.recipe).learns:
+        queries, asked = hold_out_queries(sample[~tested], seed)
+        unfitted[~tested] |= asked
+    trial = fit_model(sample[~unfitted], replace(settings, probes=1), part_of(progress, 0, 0.3))
+    ranker = trial.ranker
+    if queries and ranker:
+        ranker = with_learned_weights(ranker, queries, scale, seed, part_of(progress, 0.3, 0.55))
+    progress("Validating", 0.55)
+    scores = score_model(replace(trial, ranker=ranker), sample[~held], sample[tested])
+    weights = ranker and {"new": ranker.new, "again": ranker.again}
+    del trial, ranker, queries, sample  # the second fit needs the memory
+
+    model = fit_model(events, settings, part_of(progress, 0.6, 1))
+    if weights and model.ranker:
+        model = replace(
+            model, ranker=replace(model.ranker, new=weights["new"], again=weights["again"])
+        )
+    return model, scores and scores | {"split": SPLITS.index(kind)}
 
 
-def score_model(model: Model, holdouts: list[Holdout]) -> dict[str, float]:
-    """Recall and NDCG beside those of popular items, and RMSE where rows have values."""
-    own = evaluate(on_its_own(model), holdouts)
-    if len(own.ndcgs) < MIN_USERS:
-        return {}
-    popular = evaluate(on_its_own(replace(model, predictor=None)), holdouts, by_popularity)
-    scores = {
-        "recall": own.recalls.mean(),
-        "ndcg": own.ndcgs.mean(),
-        "popular_recall": popular.recalls.mean(),
-        "popular_ndcg": popular.ndcgs.mean(),
-        "lead_error": standard_error(own.ndcgs - popular.ndcgs),
-        "users": len(own.ndcgs),
-        "rmse": own.rmse if model.predictor else None,
+def _sample(events: Events, seed: int) -> Events:
+    """Whole users at random."""
+    if len(events) <= TRIAL_EVENTS:
+        return events
+    counts = np.diff(events.user_bounds())
+    drawn = np.random.default_rng(seed).random(len(counts)) < TRIAL_EVENTS / len(events)
+    return events[drawn.repeat(counts)] if drawn.any() else events
+
+
+def score_model(model: Model, train: Events, test: Events) -> dict[str, float]:
+    """Recall and NDCG beside those of baselines, and RMSE where rows have values."""
+    recommender, without_ratings = on_its_own(model), on_its_own(replace(model, predictor=None))
+    results = {
+        name: evaluate(
+            recommender if name == "model" else without_ratings,
+            holdouts[:SCORED_USERS],
+            method,
+            QUERY._replace(seen=seen),
+        )
+        for name, (holdouts, method, seen) in trials(recommender, train, test, model.scale).items()
     }
-    return {name: float(score) for name, score in scores.items() if score is not None}
+    if len((own := results.pop("model")).ndcgs) < MIN_USERS:
+        return {}
+    scores = {"recall": own.recalls.mean(), "ndcg": own.ndcgs.mean(), "users": len(own.ndcgs)}
+    for name, result in results.items():
+        if len(result.ndcgs) >= MIN_USERS:
+            scores |= {f"{name}_recall": result.recalls.mean(), f"{name}_ndcg": result.ndcgs.mean()}
+    scores["lead_error"] = standard_error(own.ndcgs - results[_strongest(scores)].ndcgs)
+    if model.predictor and own.rmse is not None:
+        scores["rmse"] = own.rmse
+    return {name: float(score) for name, score in scores.items()}
+
+
+def _strongest(scores: Mapping[str, float]) -> str:
+    """Of the baselines for new items."""
+    return max(("popular", "recent"), key=lambda name: scores.get(f"{name}_ndcg", -1))
 
 
 def why_collapsed(
@@ -89,12 +119,17 @@ def why_collapsed(
     )
 
 
+def _same_split(scores: Mapping[str, float], others: Mapping[str, float]) -> bool:
+    """The future is far harder to foresee than a random part of the past."""
+    return scores.get("split", 0) == others.get("split", 0)
+
+
 def why_broken(scores: Mapping[str, float], predecessor_scores: Mapping[str, float]) -> str | None:
-    """The reason, if a model leads popular items by far less than its predecessor did."""
-    if not scores or not predecessor_scores:
+    """The reason, if a model leads the best baseline by far less than its predecessor did."""
+    if not (scores and predecessor_scores and _same_split(scores, predecessor_scores)):
         return None
     both = (scores, predecessor_scores)
-    lead, former_lead = (each["ndcg"] - each["popular_ndcg"] for each in both)
+    lead, former_lead = (each["ndcg"] - each[f"{_strongest(each)}_ndcg"] for each in both)
     noise = math.hypot(*(each.get("lead_error", 0.0) for each in both))
     fell = lead < BROKEN_LEAD * former_lead
     is_beyond_noise = min(former_lead, former_lead - lead) > BROKEN_STANDARD_ERRORS * noise
@@ -105,15 +140,6 @@ def why_broken(scores: Mapping[str, float], predecessor_scores: Mapping[str, flo
     if not (fell and is_beyond_noise and fell_relatively):
         return None
     return (
-        f"Its lead over popular items is {lead:.3f} NDCG, where its predecessor's was "
+        f"Its lead over the best baseline is {lead:.3f} NDCG, where its predecessor's was "
         f"{former_lead:.3f}. Check the latest ratings for mixed-up user or item ids."
-    )
-
-
-def _with_totals_of(ratings: Ratings, model: Model) -> Model:
-    """Counts and popularity include the held-out rows, as users compare them with their data."""
-    return replace(
-        model,
-        counts=np.bincount(ratings.items).astype(np.int32),
-        popularity=popularity_of(ratings, model.scale.preferences_of(ratings)),
     )

@@ -3,14 +3,13 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ProcessPoolExecutor
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tastemap.engine import pipeline
+from tastemap.engine import pipeline, sources
 from tastemap.engine.engine import Engine
 from tastemap.engine.requests import ListPlan
 from tastemap.models.parallel import cores
@@ -61,7 +60,7 @@ def everyones_lists(
     with ProcessPoolExecutor(processes, initializer=_adopt, initargs=(context,)) as pool:
         pending = deque[Future[ListRows]]()
         for part in parts:  # not `map`, which would read every block into memory at once
-            pending.append(pool.submit(_lists_in_pool, replace(part, times=part.times[:0])))
+            pending.append(pool.submit(_lists_in_pool, part))
             if len(pending) > 2 * processes:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
@@ -78,6 +77,6 @@ def _adopt(context: pipeline.Context) -> None:
 
 
 def _lists_in_pool(part: Ratings) -> ListRows:
-    context, histories = _context_of_this_process, dict(part.histories())
-    lists = zip(histories, pipeline.personal(context, [*histories.values()]), strict=True)
-    return as_rows({user: pipeline.rank(context, candidates) for user, candidates in lists})
+    context = _context_of_this_process
+    found = ((user, sources.personal(context, history)) for user, history in part.histories())
+    return as_rows({user: pipeline.rank(context, candidates) for user, candidates in found})

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,24 +12,31 @@ from tastemap.engine.model_cache import load_recommender
 from tastemap.engine.recommender import Recommender
 from tastemap.errors import InputError
 from tastemap.evaluation import evaluator
-from tastemap.evaluation.evaluator import Evaluation, Holdout, Method
+from tastemap.evaluation.baselines import textbook_neighbours, trials
+from tastemap.evaluation.evaluator import Evaluation, by_model
 from tastemap.evaluation.metrics import LIST_LENGTH
-from tastemap.evaluation.splits import hold_out
+from tastemap.evaluation.splits import split_events
 from tastemap.evaluation.tuning import sweep
 from tastemap.evaluation.tuning_report import Report, save_report
+from tastemap.evaluation.validation import fit_and_validate
+from tastemap.files.interactions import read_interactions
 from tastemap.files.options import NO_OPTIONS, ReadOptions
 from tastemap.files.ratings import read_ratings
 from tastemap.jobs.training_data import TrainingData, load_training_data, settings_for, with_content
+from tastemap.models.events import RATING, Events
 from tastemap.models.fitting import fit_model
 from tastemap.models.settings import Settings
 from tastemap.progress import Progress, no_progress, part_of
+from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.serving_model import ServingModel
-from tastemap.records import NO_TIME, Ints, Mask, Ratings
+from tastemap.records import Ints, Ratings
+from tastemap.store.activity import events_in
 from tastemap.store.database import Database
 from tastemap.store.keys import find_keys
 from tastemap.store.schema import users
 
-TEST_SHARE = 0.2
+LATER_SHARE = 0.1
+OTHER_TASKS = ("next_basket", "most_bought", "together", "same_order")
 OWN_SPLIT_USERS = 30_000  # enough to pin a score to its third decimal
 NEIGHBOUR_WORK = 300_000_000  # ratings visited; the textbook method reads them all for each user
 
@@ -41,44 +47,48 @@ def evaluate(
     options: ReadOptions = NO_OPTIONS,
     *,
     baselines: bool = True,
+    limit: int = LIST_LENGTH,
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
     progress("Reading ratings", 0)
-    data = load_training_data(database, dated=not test_file)
+    data = load_training_data(database)
+    settings = settings_for(data, data.options({}))
     if test_file:
         split, test = "file", read_test(database, data, test_file, options)
-        train = _without(data.ratings, test)
+        train = _without(data.events, test)
     else:
-        split, held = _own_split(data.ratings)
-        train, test = data.ratings[~held], data.ratings[held]
-    if not len(test) or not len(train):
+        split, held, tested = split_events(data.events, LATER_SHARE, OWN_SPLIT_USERS)
+        train, test = data.events[~held], data.events[tested]
+    if not len(test.rolled_up) or not len(train.rolled_up):
         raise InputError(
             "There is nothing to test on: that takes users with several ratings, or a --test file "
             "whose rows are not all that the database holds."
         )
-    recommender = _fitted_on(database, data, train, part_of(progress, 0.05, 0.5))
-    holdouts = evaluator.make_holdouts(train, test, data.scale)
-    methods: dict[str, tuple[Recommender, list[Holdout], Method]] = {
-        "model": (recommender, holdouts, evaluator.by_model),
-        "popular": (recommender, holdouts, evaluator.by_popularity),
+    recommender = _fitted_on(database, data, train, settings, part_of(progress, 0.05, 0.5))
+    methods = {
+        name: (recommender, *each)
+        for name, each in trials(recommender, train, test, data.scale).items()
     }
     if baselines:
         progress("Fitting the classic recipe", 0.5)
         classic = ServingModel(fit_model(train, Settings("classic", scale=data.scale)))
+        holdouts, neighbours = methods["model"][1], textbook_neighbours(train.rolled_up, data.scale)
         sample = holdouts[:: max(1, len(holdouts) // max(NEIGHBOUR_WORK // len(train), 30))]
-        methods["classic"] = Recommender(data.catalogue, classic), holdouts, evaluator.by_model
-        methods["neighbours"] = recommender, sample, partial(evaluator.by_neighbours, train)
+        methods["classic"] = Recommender(data.catalogue, classic), holdouts, by_model, "exclude"
+        methods["neighbours"] = recommender, sample, neighbours, "exclude"
     scores = {}
-    for done, (name, (scored, tested, method)) in enumerate(methods.items()):
+    for done, name in enumerate(sorted(methods, key=lambda name: name in OTHER_TASKS)):
         progress(f"Scoring: {name}", 0.6 + 0.4 * done / len(methods))
-        scores[name] = _summary(evaluator.evaluate(scored, tested, method), len(tested))
+        scored, holdouts, method, seen = methods[name]
+        result = evaluator.evaluate(scored, holdouts, method, ListQuery(limit, seen=seen))
+        scores[name] = _summary(result, len(holdouts))
     return {
         "split": split,
-        "list_length": LIST_LENGTH,
+        "list_length": limit,
         "model_id": recommender.model_id,
         "train_rows": len(train),
         "test_rows": len(test),
-        "unknown_user_rows": int((~np.isin(test.users, train.user_keys())).sum()),
+        "unknown_user_rows": int((~np.isin(test.users, train.users)).sum()),
         "unknown_item_rows": int((~np.isin(test.items, train.items)).sum()),
         "scores": scores,
     }
@@ -91,51 +101,58 @@ def _summary(evaluation: Evaluation, users: int) -> dict[str, float | None]:
 
 
 def _fitted_on(
-    database: Database, data: TrainingData, train: Ratings, progress: Progress
+    database: Database, data: TrainingData, train: Events, settings: Settings, progress: Progress
 ) -> Recommender:
     """The active model if `train` is exactly what it learned from; otherwise a new fit."""
-    whole = len(train) == len(data.ratings)
+    whole = len(train) == len(data.events)
     if whole and data.active and data.active["ratings_version"] == data.versions.ratings:
         with database.snapshot() as connection:
             return load_recommender(database, connection, data.active, Recommender(data.catalogue))
-    options = data.options({})
-    if not whole:  # the stored settings were chosen on data that held the test rows
-        data = data._replace(ratings=train, recent_models=[])
-    settings, _ = settings_for(data, options, part_of(progress, 0, 0.8))
-    model = fit_model(train, settings, part_of(progress, 0.8, 1))
+    model, _ = fit_and_validate(train, settings, progress)
     return Recommender(data.catalogue, with_content(model, data.catalogue))
 
 
-def _own_split(ratings: Ratings) -> tuple[str, Mask]:
-    times = ratings.times
-    by_time = bool(((times != NO_TIME) & (times != times.max())).any())
-    tested = np.random.default_rng(0).permutation(ratings.user_keys())[:OWN_SPLIT_USERS]
-    theirs, held = np.isin(ratings.users, tested), np.zeros(len(ratings), bool)
-    held[theirs] = hold_out(ratings[theirs], TEST_SHARE, by_time)
-    return "time" if by_time else "random", held
+def _without(events: Events, test: Events) -> Events:
+    """Less what gives a test row away. An earlier interaction with the same item does not."""
+    rows, pairs = test.rolled_up, events.users.astype(np.int64) << 32 | events.items
+    order = np.argsort(rows.pairs())
+    places = order.take(np.searchsorted(rows.pairs(), pairs, sorter=order), mode="clip")
+    shared = rows.pairs()[places] == pairs if len(rows) else np.zeros(len(pairs), bool)
+    if (test.kinds != RATING).any():
+        shared &= (events.kinds == RATING) | (events.times >= test.times.min())
+    return events[~shared] if shared.any() else events
 
 
-def _without(ratings: Ratings, test: Ratings) -> Ratings:
-    """`ratings` is sorted, and is not copied if it holds none of the test's pairs."""
-    pairs, tested = ratings.pairs(), test.pairs()
-    rows = np.searchsorted(pairs, tested).clip(max=len(pairs) - 1)
-    shared = rows[pairs[rows] == tested]
-    return ratings[np.delete(np.arange(len(pairs)), shared)] if len(shared) else ratings
+def read_test(database: Database, data: TrainingData, path: Path, options: ReadOptions) -> Events:
+    """In the database's keys. Unknown ids get keys past the last, so their rows still count.
 
-
-def read_test(database: Database, data: TrainingData, path: Path, options: ReadOptions) -> Ratings:
-    """In the database's keys. Unknown ids get keys past the last, so their rows still count."""
+    The file is read as interactions if the database holds nothing else.
+    """
 
     def keys(ids: Sequence[str], known: dict[str, int], first_spare: int) -> Ints:
         return np.array([known.get(id_, first_spare + n) for n, id_ in enumerate(ids)], np.int32)
 
-    with read_ratings([path], options) as source, database.read() as connection:
-        known_users = find_keys(database, connection, users.c.user_id, source.user_ids)
-        spare_user = max([int(data.ratings.users.max()), *known_users.values()]) + 1
-        user_keys = keys(source.user_ids, known_users, spare_user)
-        item_keys = keys(source.item_ids, data.catalogue.key_of, len(data.catalogue))
-        test = Ratings.joined(source.batches())
-    return replace(test, users=user_keys[test.users], items=item_keys[test.items])
+    if (data.events.kinds == RATING).any():
+        with read_ratings([path], options) as ratings:
+            test, ids = (
+                Events.of(Ratings.joined(ratings.batches())),
+                (ratings.user_ids, ratings.item_ids),
+            )
+    else:
+        with read_interactions([path], options) as rows:
+            columns = ["person", "item", "type", "quantity", "order_id", "occurred_at"]
+            test = Events.joined(
+                events_in(*batch.select(columns).columns) for batch in rows.batches()
+            )
+            ids = rows.user_ids, rows.item_ids
+    with database.read() as connection:
+        known_users = find_keys(database, connection, users.c.user_id, ids[0])
+    spare_user = max([int(data.events.users.max()), 0, *known_users.values()]) + 1
+    nameless = -(2**30) - np.arange(test.users.max(initial=0) + 1, dtype=np.int32)
+    user_keys = np.append(keys(ids[0], known_users, spare_user), nameless)
+    item_keys = keys(ids[1], data.catalogue.key_of, len(data.catalogue))
+    test = replace(test, users=user_keys[test.users], items=item_keys[test.items])
+    return test[np.lexsort((test.items, test.users))]
 
 
 def tune(
@@ -147,7 +164,7 @@ def tune(
     deadline = time.monotonic() + budget_seconds
     progress("Reading ratings", 0)
     data = load_training_data(database)
-    chosen, _ = settings_for(data, data.options({}), part_of(progress, 0, 0.1))
-    report = sweep(data.ratings, data.catalogue, chosen, deadline, max_latency_ms, progress)
+    chosen = settings_for(data, data.options({}))
+    report = sweep(data.events, data.catalogue, chosen, deadline, max_latency_ms, progress)
     save_report(database, report)
     return report

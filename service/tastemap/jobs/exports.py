@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tastemap.engine import pipeline
+from tastemap.engine import pipeline, sources
 from tastemap.engine.engine import Engine
 from tastemap.engine.model_cache import ModelCache
 from tastemap.engine.recommender import Recommender
@@ -124,7 +124,7 @@ def export_recommendations(
         item_ids = _item_ids(recommender)
         with database.snapshot() as connection:
             users = _by_key(user_ids(connection))
-            blocks = history_blocks(database, connection, dated=False, users_only=True)
+            blocks = history_blocks(database, connection)
             for rows in everyones_lists(engine, plan, blocks, len(users)):
                 yield dict(zip(columns, _named(rows, users, item_ids), strict=True))
                 progress("Exporting", int(rows.owners.max(initial=0)) / len(users))
@@ -142,8 +142,7 @@ def export_similar(database: Database, path: Path, limit: int, progress: Progres
         catalogue, item_ids = recommender.catalogue, _item_ids(recommender)
         on_map = np.flatnonzero(catalogue.listed & (recommender.cluster_ids >= 0))
         for some in _chunks(on_map.tolist()):
-            found = (pipeline.similar(context, catalogue.items[key].item_id) for key in some)
-            lists = {each.like: pipeline.rank(context, each) for each in found}
+            lists = {key: pipeline.rank(context, sources.similar(context, key)) for key in some}
             yield dict(zip(columns, _named(as_rows(lists), item_ids, item_ids), strict=True))
             progress("Exporting", some[-1] / len(catalogue))
 

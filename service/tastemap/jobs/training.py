@@ -1,4 +1,4 @@
-"""The training job: load, search settings, fit, check, lay out the map, publish."""
+"""The training job: load, fit, weigh, check, lay out the map, publish."""
 
 import logging
 import time
@@ -56,12 +56,12 @@ def train(
 
 def _run(database: Database, training: TrainingRow, progress: Progress) -> ModelRow:
     progress("Reading ratings", 0)
-    data = load_training_data(database, declared_scale=training["options"].get("scale"))
+    data = load_training_data(database, training["options"].get("scale"))
     options = data.options(training["options"])
-    serving, chosen_on, scores = from_text_alone(data, options), 0, dict[str, float]()
+    serving, scores = from_text_alone(data, options), dict[str, float]()
     if not serving:
-        settings, chosen_on = settings_for(data, options, part_of(progress, 0.05, 0.5))
-        model, scores = fit_and_validate(data.ratings, settings, part_of(progress, 0.5, 0.85))
+        settings = settings_for(data, options)
+        model, scores = fit_and_validate(data.events, settings, part_of(progress, 0.05, 0.85))
         if not model.is_finite():
             raise ConflictError("The fit gave a number that is not finite, so it was discarded.")
         progress("Placing new items", 0.85)
@@ -69,7 +69,7 @@ def _run(database: Database, training: TrainingRow, progress: Progress) -> Model
     progress("Drawing the map", 0.88)
     serving = _with_layout(serving)
     progress("Publishing", 0.9)
-    summary = _summary(serving, data, options, chosen_on, scores)
+    summary = _summary(serving, data, options, scores)
     return _publish(database, training, summary, _contents(serving, data))
 
 
@@ -83,7 +83,6 @@ def _summary(
     serving: ServingModel,
     data: TrainingData,
     options: FitOptions,
-    chosen_on: int,
     scores: dict[str, float],
 ) -> NewModel:
     model = serving.model
@@ -98,11 +97,10 @@ def _summary(
         "users": len(data.ratings.user_keys()),
         "items": len(serving.item_map.keys),
         "ratings": len(data.ratings) + data.strays,
-        "scale": f"{model.scale}{strays if data.strays else ''}" if model.scorer else BY_TEXT,
+        "scale": f"{model.scale}{strays if data.strays else ''}" if model.counts.any() else BY_TEXT,
         "scores": scores,
         "options": options,
         "settings": asdict(model.settings),
-        "settings_ratings": chosen_on,
         "ratings_version": data.versions.ratings,
         "catalogue_version": data.versions.catalogue,
     }

@@ -4,11 +4,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tastemap.models.matrix import Sparse
+from tastemap.models.model import Model
 from tastemap.models.recipe import ItemSpace, Recipe, TrainingSet
-from tastemap.models.scorer import Scorer, tie_break
+from tastemap.models.scorer import NO_CANDIDATES, Taste, tie_break
 from tastemap.models.settings import Settings
 from tastemap.progress import Progress
-from tastemap.records import Floats
+from tastemap.records import Floats, Ints, Mask
 
 DIMENSIONS = 128
 CLUSTERS = 3
@@ -16,46 +17,48 @@ STARTS = 3
 NEGLIGIBLE = 1e-5  # of the largest singular value
 
 
-class PrincipalComponents:
-    unused = ()
+def _fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[ItemSpace, None]:
+    from tastemap.models.clusters import k_means  # a server never needs scikit-learn
 
-    def __init__(self, data: TrainingSet, settings: Settings, progress: Progress) -> None:
-        from tastemap.models.clusters import k_means  # a server never needs scikit-learn
+    # Adding 1 changes neither method's result, and makes "unrated" 0, so the matrix is sparse.
+    valued = ~np.isnan(data.values)
+    filled = np.where(valued, data.values, data.values[valued].mean() if valued.any() else 1)
+    item_users = data.interactions.matrix(filled + 1).T.tocsr().astype(np.float64)
 
-        self.interactions, self.popularity = data.interactions, data.popularity
-        # Adding 1 changes neither method's result, and makes "unrated" 0, so the matrix is sparse.
-        valued = ~np.isnan(data.values)
-        filled = np.where(valued, data.values, data.values[valued].mean() if valued.any() else 1)
-        item_users = data.interactions.matrix(filled + 1).T.tocsr().astype(np.float64)
+    vectors, explained_variance = _exact_pca(item_users, settings)
+    n_clusters = settings.clusters or CLUSTERS
+    labels = k_means(item_users, n_clusters, settings.seed, n_init=STARTS).labels_
+    _, cluster_ids, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    members = csr_array((1 / sizes[cluster_ids], (cluster_ids, np.arange(len(labels)))))
+    space = ItemSpace(
+        vectors=vectors.astype(np.float32),
+        explained_variance=explained_variance.astype(np.float32),
+        cluster_ids=cluster_ids.astype(np.int32),
+        centroids=(members @ vectors).astype(np.float32),
+        probes=min(settings.probes or 1, len(sizes)),
+    )
+    return space, None
 
-        vectors, explained_variance = _exact_pca(item_users, settings)
-        n_clusters = settings.clusters or CLUSTERS
-        labels = k_means(item_users, n_clusters, settings.seed, n_init=STARTS).labels_
-        _, cluster_ids, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        members = csr_array((1 / sizes[cluster_ids], (cluster_ids, np.arange(len(labels)))))
-        self.space = ItemSpace(
-            vectors=vectors.astype(np.float32),
-            explained_variance=explained_variance.astype(np.float32),
-            cluster_ids=cluster_ids.astype(np.int32),
-            centroids=(members @ vectors).astype(np.float32),
-            probes=min(settings.probes or 1, len(sizes)),
-        )
 
-    def scorer(self, settings: Settings, progress: Progress) -> Scorer:
-        """Scores are a history's reconstruction from the principal components."""
-        lengths = np.linalg.norm(self.space.vectors.astype(np.float64), axis=0)
+class Reconstruction:
+    """Scores are a history's reconstruction from the principal components."""
+
+    def __init__(self, model: Model) -> None:
+        lengths = np.linalg.norm(model.vectors.astype(np.float64), axis=0)
         kept = lengths > NEGLIGIBLE * lengths.max()
-        components = (self.space.vectors[:, kept] / lengths[kept]).astype(np.float32)
-        return Scorer(
-            targets=np.zeros((len(self.popularity), 0), np.int32),
-            weights=np.zeros((len(self.popularity), 0), np.float32),
-            factors=self.interactions.by_key(components),
-            head=self.interactions.item_keys.astype(np.int64),
-            head_factors=np.ascontiguousarray(components.T),
-            shortlist_scales=np.zeros(0, np.float32),
-            prior=np.zeros(0, np.float32),
-            tie_break=tie_break(self.popularity),
-        )
+        self.components = (model.vectors[:, kept] / lengths[kept]).astype(np.float32)
+        self.tie_break = tie_break(model.popularity)
+
+    def candidates(self, taste: Taste, allowed: Mask, left_out: Ints) -> tuple[Ints, Floats]:
+        return NO_CANDIDATES
+
+    def rough_scores(self, taste: Taste) -> Floats:
+        embedding = taste.preferences @ self.components[taste.history.items]
+        return np.asarray(self.components @ embedding + self.tie_break)
+
+    def terms(self, taste: Taste, items: Ints) -> Floats:
+        pulls = self.components[taste.history.items] * taste.preferences[:, None]
+        return np.asarray(pulls @ self.components[items].T)
 
 
 def _exact_pca(item_users: Sparse, settings: Settings) -> tuple[Floats, Floats]:
@@ -73,10 +76,4 @@ def _exact_pca(item_users: Sparse, settings: Settings) -> tuple[Floats, Floats]:
     return vectors, pca.explained_variance_ratio_
 
 
-RECIPE = Recipe(
-    PrincipalComponents,
-    euclidean=True,
-    uses_text=False,
-    avoids_dislikes=False,
-    needs_every_row=True,
-)
+RECIPE = Recipe(_fit, Reconstruction, euclidean=True, uses_text=False, avoids_dislikes=False)

@@ -29,6 +29,17 @@ _KINDS = {"cart": CART, "purchase": PURCHASE, "return": RETURN, "like": LIKE, "d
 # Of doing it once, and of doing it without end. Quantity adds nothing, so no one buyer stands out.
 VIEW_PREFERENCES, CART_PREFERENCES, PURCHASE_PREFERENCES = (0.25, 0.4), (0.5, 0.65), (1.0, 2.0)
 LIKE_PREFERENCE, DISLIKE_PREFERENCE = 1.0, -0.25  # as five stars and one
+SINGLE_PREFERENCES = np.array(  # by kind
+    [
+        VIEW_PREFERENCES[0],
+        CART_PREFERENCES[0],
+        PURCHASE_PREFERENCES[0],
+        0,
+        LIKE_PREFERENCE,
+        DISLIKE_PREFERENCE,
+    ],
+    np.float32,
+)
 BROWSING_ENTRIES = 500  # a person's latest views and carts; more would only slow their lists
 ROUNDING = 1e-12  # of a sum of quantities such as 0.1 kg
 
@@ -96,6 +107,12 @@ def implied_ratings(entries: Entries) -> Ratings:
     no_values = np.full(len(implied), np.nan, np.float32)
     rows = Ratings(people[is_first], items[is_first], no_values, lasts.max(axis=0), implied)
     return rows if implied.all() else rows[implied != 0]
+
+
+def times_bought(preferences: Floats) -> Floats:
+    """The purchases behind each preference weight, and 1 for whatever else it rests on."""
+    once, endless = PURCHASE_PREFERENCES
+    return np.asarray((endless - once) / (endless - preferences.clip(once, endless - 1e-3)))
 
 
 def _purchases_kept(

@@ -1,6 +1,5 @@
 """A fitted model, and what it can say about people's histories."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,12 +7,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tastemap.models.arrays import NOT_STORED, to_arrays
-from tastemap.models.dislikes import dislike_scores, dislike_terms, only_dislikes
+from tastemap.models.auto.ranker import Ranker
+from tastemap.models.dislikes import AwayFromDislikes, only_dislikes
 from tastemap.models.ratings.predictor import Predictor
 from tastemap.models.recipe import Recipe, recipe_named
 from tastemap.models.scale import Scale
-from tastemap.models.scorer import Scorer
+from tastemap.models.scorer import Scorer, Taste
 from tastemap.models.settings import Settings
+from tastemap.models.together import Together
 from tastemap.models.vectors import unit_rows
 from tastemap.records import Floats, History, Ints, Mask, Ratings
 
@@ -31,7 +32,9 @@ class Model:
     counts: Ints
     support: Ints  # how many of an item's raters link it to others, by rating something else too
     popularity: Floats
-    scorer: Scorer | None = None  # None where no item counts as rated
+    popular_now: Floats | None = None  # None where the rows have no times
+    ranker: Ranker | None = None  # of the default recipe
+    together: Together | None = None
     predictor: Predictor | None = None  # None where the rows have no values
 
     @property
@@ -51,24 +54,14 @@ class Model:
         """How much each row counts for (above 0) or against (below 0) its item."""
         return self.scale.preferences_of(history)
 
-    def item_scores(self, histories: Sequence[History]) -> Iterator[Floats]:
-        """For each history, a fresh array with a score for every item key, seen or not."""
-        assert self.scorer
-        weighted = [(history.items, self.preferences(history)) for history in histories]
-        for (items, preferences), scores in zip(
-            weighted, self.scorer.scores(weighted), strict=True
-        ):
-            if only_dislikes(preferences) and self.recipe.avoids_dislikes:
-                scores = dislike_scores(self.vectors, self.popularity, items, preferences)
-            yield scores
+    def scorer(self, taste: Taste) -> Scorer:
+        if self.recipe.avoids_dislikes and only_dislikes(taste.preferences):
+            return AwayFromDislikes(self.vectors, self.popularity)
+        return self._scorer
 
-    def contributions(self, history: History, items: Ints) -> Floats:
-        """History × items: the terms that sum to each score, apart from its tie-break."""
-        preferences, wanted = self.preferences(history), np.asarray(items, np.intp)
-        if only_dislikes(preferences) and self.recipe.avoids_dislikes:
-            return dislike_terms(self.vectors, history.items, preferences, wanted)
-        assert self.scorer
-        return self.scorer.terms(history.items, preferences, wanted)
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return self.recipe.scorer(self)
 
     def user_vector(self, history: History) -> Floats:
         """The direction of a user's taste among the item vectors; zero if nothing is known."""

@@ -4,21 +4,28 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from tastemap.models import RecipeName
+from tastemap.models.events import Events
 from tastemap.models.matrix import InteractionMatrix
+from tastemap.models.scale import Scale
 from tastemap.models.scorer import Scorer
 from tastemap.models.settings import Settings
 from tastemap.progress import Progress
 from tastemap.records import Floats, Ints
 
+if TYPE_CHECKING:
+    from tastemap.models.auto.ranker import Ranker
+    from tastemap.models.model import Model
+
 
 class TrainingSet(NamedTuple):
-    interactions: InteractionMatrix
-    values: Floats  # per rating; NaN where there is none
-    preferences: Floats  # per rating
-    popularity: Floats  # per item key
+    events: Events
+    scale: Scale
+    interactions: InteractionMatrix  # of the events, rolled up
+    values: Floats  # per rolled-up row; NaN where there is none
+    preferences: Floats  # per rolled-up row
 
 
 class ItemSpace(NamedTuple):
@@ -31,27 +38,14 @@ class ItemSpace(NamedTuple):
     probes: int
 
 
-class Factors(Protocol):
-    """The part of a fit that a search over settings does only once."""
-
-    @property
-    def space(self) -> ItemSpace: ...
-
-    @property
-    def unused(self) -> tuple[str, ...]:
-        """Those of the searched settings that have no effect on this data."""
-
-    def scorer(self, settings: Settings, progress: Progress) -> Scorer: ...
-
-
 @dataclass(frozen=True)
 class Recipe:
-    fit: Callable[[TrainingSet, Settings, Progress], Factors]
-    searched: tuple[str, ...] = ()  # the settings that are chosen on a validation set
+    fit: Callable[[TrainingSet, Settings, Progress], tuple[ItemSpace, "Ranker | None"]]
+    scorer: Callable[["Model"], Scorer]
+    learns: bool = False  # its ranker's weights are learned on held-out events
     euclidean: bool = False  # neighbours by distance, in the item's own cluster; not by cosine
     uses_text: bool = True  # items with few ratings are placed by their text
     avoids_dislikes: bool = True  # see `dislikes`
-    needs_every_row: bool = False  # it is never published without the rows it was validated on
 
 
 @cache

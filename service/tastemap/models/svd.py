@@ -39,9 +39,17 @@ class TruncatedSvd:
 
 
 def truncated_svd(user_items: Sparse, dimensions: int, iterations: int, seed: int) -> TruncatedSvd:
-    """Subspace iteration. Yields fewer dimensions than asked where the data has a lower rank."""
     item_scales = (user_items.sum(axis=0) ** -ITEM_POWER).astype(np.float32)
     matrix = scaled(user_items, user_items.sum(axis=1) ** -USER_POWER, item_scales)
+    total_variance = float(np.square(matrix.data).sum(dtype=np.float64))
+    directions, variances = principal_directions(matrix, dimensions, iterations, seed)
+    return TruncatedSvd(directions, variances, total_variance, item_scales)
+
+
+def principal_directions(
+    matrix: Sparse, dimensions: int, iterations: int, seed: int
+) -> tuple[Floats, Floats]:
+    """Subspace iteration. Yields fewer dimensions than asked where the data has a lower rank."""
     width = min(dimensions + 8, *matrix.shape)
     # On large data, a sample of the users brings the basis close, and one full round finishes it.
     random = np.random.default_rng(seed)
@@ -53,12 +61,8 @@ def truncated_svd(user_items: Sparse, dimensions: int, iterations: int, seed: in
         basis = _orthonormal(sparse_matmul(current.T, users))
         users = sparse_matmul(following, basis)
     variances, rotation = _principal_axes(users)
-    return TruncatedSvd(
-        directions=basis @ rotation[:, :dimensions].astype(np.float32),
-        variances=variances[:dimensions].astype(np.float32),
-        total_variance=float(np.square(matrix.data).sum(dtype=np.float64)),
-        item_scales=item_scales,
-    )
+    directions = basis @ rotation[:, :dimensions].astype(np.float32)
+    return directions, variances[:dimensions].astype(np.float32)
 
 
 def rough_sample(user_items: Sparse, random: np.random.Generator) -> Ints | None:

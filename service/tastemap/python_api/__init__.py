@@ -103,6 +103,11 @@ class Tastemap:
         query = _options(checks.SimilarOptions, options).query
         return self._list(ListRequest("similar", query, _text(item_id)))
 
+    def together(self, item_ids: Id | Iterable[Id], **options: Any) -> Result:
+        """What goes in one order with an item, or with a basket of them."""
+        asked = _options(checks.TogetherOptions, options | {"item_id": item_ids})
+        return self._list(ListRequest("together", asked.query, basket=asked.item_id))
+
     def popular(self, **options: Any) -> Result:
         return self._list(ListRequest("popular", _options(checks.ListOptions, options).query))
 
@@ -130,7 +135,7 @@ class Tastemap:
         return Result(**self._engine.predict(history, _texts(item_ids)))
 
     def evaluate(
-        self, test: Source | None = None, *, baselines: bool = True, **reading: Any
+        self, test: Source | None = None, *, baselines: bool = True, limit: int = 20, **reading: Any
     ) -> Result:
         """As `tastemap evaluate`, with a row for the model and for each baseline."""
         options = _reading(reading)
@@ -142,6 +147,7 @@ class Tastemap:
                 next(iter(paths), None),
                 options,
                 baselines=baselines,
+                limit=checks.PageOptions.checked({"limit": limit}).limit,
                 progress=progress,
             )
         return Result([{"method": name, **row} for name, row in report["scores"].items()], **report)

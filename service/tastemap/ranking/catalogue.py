@@ -121,7 +121,7 @@ class Catalogue:
     def eligible(self, filters: Filters) -> Eligible:
         """The listed items that pass `filters`."""
         if not (found := self._eligible.get(filters)):
-            found = Eligible(self.listed & self.passing(filters))
+            found = Eligible(self.listed & self.passing(filters), filters == Filters())
             if filters.size() <= CACHED_FILTER_BYTES:
                 if len(self._eligible) >= CACHED_FILTERS:
                     self._eligible = {}

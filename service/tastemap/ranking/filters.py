@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tastemap.records import Floats, Ints, Item, Mask, to_microseconds
+from tastemap.records import DAY, Floats, Ints, Item, Mask, to_microseconds
 
 GENRES = ""  # stands for the genres among attribute names, none of which is empty
 
 TEXT_OVERHEAD_BYTES = 64
-DAY_MICROSECONDS = 86_400 * 10**6
 
 Postings = dict[str, frozenset[int]]  # from a genre or an attribute's value to the items with it
 
@@ -59,6 +58,7 @@ class Eligible:
     """The items that pass some filters, in the forms that ranking needs."""
 
     mask: Mask
+    is_everything: bool = False  # that is listed
 
     @cached_property
     def keys(self) -> Ints:
@@ -98,7 +98,7 @@ def position_of(value: object, *, end_of_day: bool = False) -> tuple[bool, float
     with suppress(ValueError, OverflowError):
         return (False, float(value)) if math.isfinite(float(value)) else None
     with suppress(ValueError, OverflowError):
-        rest_of_day = DAY_MICROSECONDS - 1 if end_of_day and len(str(value)) <= 10 else 0
+        rest_of_day = DAY - 1 if end_of_day and len(str(value)) <= 10 else 0
         return True, to_microseconds(datetime.fromisoformat(str(value))) + rest_of_day
     return None
 

@@ -21,15 +21,19 @@ def group_scores(serving: ServingModel, members: Sequence[tuple[Floats, History]
     total = np.zeros(len(keys), np.float32)
     predicted_low, near_disliked = np.zeros((2, len(keys)), bool)
     for scores, history in members:
-        total += _scaled(scores, history)
+        scaled = _scaled(scores, history)
+        total += np.copysign(np.sqrt(np.abs(scaled)), scaled)  # so that a shared liking wins
         rated = serving.rated_part(history)
         if model.predictor:
             predicted_low |= (
                 model.preferences(History(keys, model.predict(rated, keys, rough=True))) < 0
             )
         if (low := model.preferences(rated) < 0).any():
-            [against] = serving.model_scores([rated.where(low)], len(keys))
-            near_disliked |= (scores < 0) & (_scaled(against, history) < -CLOSE_TO_DISLIKED)
+            overall, against = (
+                serving.rough_scores(serving.taste(rows), len(keys))
+                for rows in (rated, rated.where(low))
+            )
+            near_disliked |= (overall < 0) & (_scaled(against, history) < -CLOSE_TO_DISLIKED)
     vetoes: Floats = (predicted_low + 2 * near_disliked).astype(np.float32)
     return total / len(members) - VETO * vetoes
 

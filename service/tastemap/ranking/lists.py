@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from tastemap.models.scorer import Seen, Taste
 from tastemap.models.vectors import top_k_candidates
 from tastemap.ranking.filters import Filters
-from tastemap.records import Floats, History, Ints
+from tastemap.records import Floats, Ints
 
-Source = Literal["model", "content", "popular"]
-Seen = Literal["exclude", "include", "only"]
+Source = Literal["model", "content", "popular", "orders", "sittings", "similar"]
 Method = Literal["auto", "neighbours"]
 Rerank = Callable[[Ints, Floats], Floats]
 """Given the best keys and their scores, best first, says what each is worth: above 0."""
@@ -56,7 +56,8 @@ class Ranked:
     scores: Floats
     source: Source
     seen: Ints | None = None  # what the list's people have rated
-    bases: Sequence[tuple[Source, History]] = ()  # per person, the ratings behind the scores
+    bases: Sequence[tuple[Source, Taste]] = ()  # per person, the rows behind the scores
+    filtered: bool = False  # the source has applied the filters itself
     like: int = 0  # of similar items, the key of the item that they are like
     model_order: tuple[Ints, Floats] | None = None  # the best, before any stage moved them
     reranked: bool = False

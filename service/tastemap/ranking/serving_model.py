@@ -1,8 +1,9 @@
 """A model in memory: what was learned from ratings and from text, and where items stand."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from tastemap.models.arrays import NOT_STORED, UNPREFIXED
 from tastemap.models.content import ContentEmbeddings, ContentModel
 from tastemap.models.layout import Layout
 from tastemap.models.model import Model
+from tastemap.models.scorer import Seen, Taste
+from tastemap.ranking.filters import Eligible
 from tastemap.ranking.item_map import ItemMap
-from tastemap.records import Floats, History, Ints, Item
+from tastemap.records import Floats, History, Ints, Item, Mask
 
 # An unrated item gets this share of its nearest rated items' score. More would flood every list.
 BORROWED_SHARE = 0.4
@@ -35,14 +38,16 @@ class ServingModel:
         """As if items with too few raters had none: their neighbours are those people's history."""
         model = self.model
         thin = (model.counts > 0) & (model.support < FEWEST_PEOPLE)
-        if model.scorer and not thin.any():
+        if model.counts.any() and not thin.any():
             return self
+        few, now = model.counts < FEWEST_PEOPLE, model.popular_now
         masked = replace(
             model,
             counts=np.where(thin, 0, model.counts),
             support=np.where(thin, 0, model.support),
             cluster_ids=np.where(thin, -1, model.cluster_ids),
-            popularity=np.where(model.counts < FEWEST_PEOPLE, 0, model.popularity),
+            popularity=np.where(few, 0, model.popularity),
+            popular_now=None if now is None else np.where(few, 0, now),
         )
         public = replace(self, model=masked, withheld=np.flatnonzero(thin))
         if self.content and thin[self.content.teachers].any():
@@ -69,28 +74,61 @@ class ServingModel:
     def placed_part(self, history: History) -> History:
         return history.where(self.item_map.rows(history.items) >= 0)
 
-    def model_scores(self, histories: Sequence[History], size: int) -> Iterator[Floats]:
-        """For each, a score per key up to `size`. An unrated item borrows from its anchors."""
-        keys, anchors = self._borrowers
-        for scores in self.model.item_scores(histories):
-            if size > len(scores):
-                scores.resize(size, refcheck=False)  # adds zeros, most often without a copy
-            if self.withheld is not None:
-                scores[self.withheld] = 0
-            if len(keys):
-                scores[keys] = BORROWED_SHARE * scores.take(anchors).mean(axis=0)
-            yield scores
+    def taste(self, history: History, seen: Seen = "exclude") -> Taste:
+        return Taste(history, self.model.preferences(history), seen)
 
-    def model_terms(self, history: History, items: Ints) -> Floats:
-        """History × items: what each rating adds to `model_scores`."""
-        terms = np.zeros((len(history.items), len(items)), np.float32)
-        rated = self.model.has_ratings(items)
-        terms[:, rated] = self.model.contributions(history, items[rated])
+    def candidates(self, taste: Taste, eligible: Eligible, left_out: Ints) -> tuple[Ints, Floats]:
+        """The eligible items that may top a list. An unrated item borrows from its anchors."""
+        scorer, allowed = self.model.scorer(taste), self.shareable(eligible)
+        keys, scores = scorer.candidates(taste, allowed, left_out)
+        borrowers, anchors = self._borrowers
+        if not len(borrowers) or not len(keys) or taste.seen == "only":
+            return keys, scores
+        # Anchors lend their scores whether or not they pass the filters, and also once seen.
+        lenders, lent = keys, scores
+        if len(left_out) or not eligible.is_everything:
+            lenders, lent = scorer.candidates(taste, self.model.counts > 0, left_out[:0])
+        by_key = np.zeros(self.model.n_items, np.float32)
+        by_key[taste.history.items[taste.preferences > 0]] = lent.max(initial=0)
+        by_key[lenders] = lent
+        borrowed = BORROWED_SHARE * by_key.take(anchors).mean(axis=0)
+        kept = np.flatnonzero(eligible.mask.take(borrowers) & (borrowed > 0))
+        kept = kept[~np.isin(borrowers[kept], left_out)] if len(left_out) else kept
+        return np.append(keys, borrowers[kept]), np.append(scores, borrowed[kept])
+
+    def shareable(self, eligible: Eligible) -> Mask:
+        """The eligible items, less those that this view must treat as unrated."""
+        if self.withheld is None:
+            return eligible.mask
+        if (allowed := self._shareable.get(eligible)) is None:
+            allowed = self._shareable[eligible] = eligible.mask.copy()
+            allowed[self.withheld] = False
+        return allowed
+
+    @cached_property
+    def _shareable(self) -> MutableMapping[Eligible, Mask]:
+        return WeakKeyDictionary()
+
+    def rough_scores(self, taste: Taste, size: int) -> Floats:
+        """A score per key up to `size`, for the items that are no candidates."""
+        scores = self.model.scorer(taste).rough_scores(taste)
+        scores = np.pad(scores, (0, max(size - len(scores), 0)))
+        if self.withheld is not None:
+            scores[self.withheld] = 0
+        keys, anchors = self._borrowers
+        if len(keys):
+            scores[keys] = BORROWED_SHARE * scores.take(anchors).mean(axis=0)
+        return scores
+
+    def model_terms(self, taste: Taste, items: Ints) -> Floats:
+        """History × items: how far each row lifts each item."""
+        terms = np.zeros((len(taste.preferences), len(items)), np.float32)
+        rated, scorer = self.model.has_ratings(items), self.model.scorer(taste)
+        terms[:, rated] = scorer.terms(taste, items[rated])
         keys, anchors = self._borrowers
         for column in np.flatnonzero(np.isin(items, keys)):
             own_anchors = anchors[:, keys == items[column]].ravel()
-            borrowed = self.model.contributions(history, own_anchors).mean(axis=1)
-            terms[:, column] = BORROWED_SHARE * borrowed
+            terms[:, column] = BORROWED_SHARE * scorer.terms(taste, own_anchors).mean(axis=1)
         return terms
 
     def content_scores(self, history: History, size: int) -> Floats:
@@ -99,9 +137,9 @@ class ServingModel:
         scores[self.item_map.keys] = self.item_map.vectors @ self._pulls(history).sum(axis=0)
         return scores
 
-    def content_terms(self, history: History, items: Ints) -> Floats:
+    def content_terms(self, taste: Taste, items: Ints) -> Floats:
         rows = self.item_map.rows(items)
-        terms: Floats = self._pulls(history) @ self.item_map.vectors[rows].T * (rows >= 0)
+        terms: Floats = self._pulls(taste.history) @ self.item_map.vectors[rows].T * (rows >= 0)
         return terms
 
     def _pulls(self, history: History) -> Floats:

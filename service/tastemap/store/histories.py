@@ -6,7 +6,6 @@ log. A writer that finds that row locked adds a second part beside it, and a lat
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 
@@ -92,24 +91,20 @@ def _history(rated: History, parts: Sequence[bytes]) -> History:
     entries = _unpacked(parts).copy()
     entries["person"] = 0  # a visitor's parts may have two keys
     zeros = np.zeros(len(rated.items), np.int64)
-    own = Ratings(zeros, rated.items, rated.values, zeros)
+    own = Ratings(zeros, rated.items, rated.values, zeros if rated.times is None else rated.times)
     return combined(own, implied_ratings(roll_up(entries) if parts[1:] else entries)).history()
 
 
-def history_blocks(
-    database: Database, connection: Connection, *, dated: bool = True, users_only: bool = False
-) -> Iterator[Ratings]:
-    """As `rating_blocks`, with interactions. Guests and visitors come first."""
-    if not _has_interactions(connection):
-        yield from rating_blocks(database, connection, dated=dated)
-        return
+def history_blocks(database: Database, connection: Connection) -> Iterator[Ratings]:
+    """As `rating_blocks`, with users' interactions."""
+    if not has_interactions(connection):
+        return rating_blocks(database, connection)
 
     def read(keys: range) -> Ratings:
-        rated = database.dialect.read_ratings(connection, keys, dated)
+        rated = database.dialect.read_ratings(connection, keys, dated=True)
         return combined(rated, _implied(database, connection, keys))
 
-    keys = _key_span(connection)
-    yield from key_ranges(range(0, keys.stop) if users_only else keys, read)
+    return key_ranges(range(key_span(connection).stop), read)
 
 
 def unrated_interactions(
@@ -147,7 +142,8 @@ def _unpacked(parts: Iterable[bytes]) -> Entries:
     return np.frombuffer(b"".join(parts), ENTRY)
 
 
-def _key_span(connection: Connection) -> range:
+def key_span(connection: Connection) -> range:
+    """Of everyone who has rated or done anything. Guests and visitors are below 0."""
     person, user = histories.c.person_key, ratings.c.user_key
     ends = [
         connection.scalar(select(end)) or 0
@@ -156,18 +152,10 @@ def _key_span(connection: Connection) -> range:
     return range(min(ends[0], 0), max(ends[1:]) + 1)
 
 
-def _has_interactions(connection: Connection) -> bool:
+def has_interactions(connection: Connection) -> bool:
     return bool(connection.scalar(select(exists().where(histories.c.trusted))))
 
 
 def has_activity(connection: Connection) -> bool:
     """Whether there is a rating or an interaction to learn from."""
-    return bool(connection.scalar(select(exists(ratings.select())))) or _has_interactions(
-        connection
-    )
-
-
-def read_activity(database: Database, connection: Connection, *, dated: bool = False) -> Ratings:
-    """Everything at once, for a fit."""
-    blocks = history_blocks(database, connection, dated=dated)
-    return Ratings.joined(replace(b, values=b.values.astype(np.float32)) for b in blocks)
+    return bool(connection.scalar(select(exists(ratings.select())))) or has_interactions(connection)

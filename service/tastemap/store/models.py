@@ -11,7 +11,7 @@ from tastemap.store.rows import ModelRow, NewModel, typed
 from tastemap.store.schema import experiments, models
 from tastemap.store.state import advance
 
-FORMAT = 2  # of the arrays; a migration converts stored models whenever it goes up
+FORMAT = 3  # of the arrays; a migration converts stored models whenever it goes up
 PINNED = "Model {} is pinned. `tastemap models release` lifts the pin."
 
 

@@ -60,7 +60,6 @@ class ModelSummary(FitSummary):
 
 class NewModel(FitSummary):
     options: FitOptions
-    settings_ratings: int
     ratings_version: int
     catalogue_version: int
 

@@ -172,7 +172,6 @@ models = Table(
     Column("ratings", BigInteger, nullable=False),
     Column("options", Json, nullable=False),  # what people asked for
     Column("settings", Json, nullable=False),  # that, and what the fit chose
-    Column("settings_ratings", BigInteger, nullable=False),  # how many it chose them on
     Column("ratings_version", BigInteger, nullable=False),
     Column("catalogue_version", BigInteger, nullable=False),
     Column("scale", Text),  # how the values were read, in words

@@ -11,7 +11,13 @@ from tastemap.api.bodies import Batch, BoundedRoute
 from tastemap.api.parameters import ItemId, UserId, VisitorId, documented, options_of
 from tastemap.api.responses import cached_list_response, list_response
 from tastemap.api.schemas import ItemList
-from tastemap.engine.options import ListOptions, PersonalOptions, SimilarOptions, TrendingOptions
+from tastemap.engine.options import (
+    ListOptions,
+    PersonalOptions,
+    SimilarOptions,
+    TogetherOptions,
+    TrendingOptions,
+)
 from tastemap.engine.posted import SessionInteraction, VisitorRating
 from tastemap.engine.requests import ListRequest
 from tastemap.inputs import Id
@@ -49,6 +55,15 @@ async def similar_items(request: Request, item_id: ItemId) -> Response:
     return await cached_list_response(
         request, ListRequest("similar", query, item_id, public=public)
     )
+
+
+@router.get("/together", **_list_of(TogetherOptions))
+@for_read_key
+async def together(request: Request) -> Response:
+    """What goes in one order with these items. With no orders: one sitting, then similar items."""
+    options, public = options_of(request, TogetherOptions), not has_api_key(request)
+    asked = ListRequest("together", options.query, public=public, basket=options.item_id)
+    return await cached_list_response(request, asked)
 
 
 @router.get("/users/{user_id:id}/recommendations", **_list_of(PersonalOptions))
@@ -101,4 +116,4 @@ async def trending(request: Request) -> Response:
     return await list_response(request, ListRequest("trending", query, public=public))
 
 
-HOT_ENDPOINTS = (similar_items, recommendations, visitor_recommendations)
+HOT_ENDPOINTS = (similar_items, together, recommendations, visitor_recommendations)

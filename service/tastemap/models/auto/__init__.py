@@ -1,14 +1,26 @@
-"""The default recipe: vectors from a truncated SVD, and scores from EASE plus that SVD."""
+"""The default recipe: candidates, cheap signals about each, and a network that weighs them."""
 
-from tastemap.models.recipe import Factors, Recipe, TrainingSet
+from typing import TYPE_CHECKING
+
+from tastemap.models.recipe import ItemSpace, Recipe, TrainingSet
+from tastemap.models.scorer import Scorer
 from tastemap.models.settings import Settings
 from tastemap.progress import Progress
 
-
-def _fit(data: TrainingSet, settings: Settings, progress: Progress) -> Factors:
-    from tastemap.models.auto.shared_factors import SharedFactors  # a server never needs it
-
-    return SharedFactors(data, settings, progress)
+if TYPE_CHECKING:
+    from tastemap.models.auto.ranker import Ranker
+    from tastemap.models.model import Model
 
 
-RECIPE = Recipe(_fit, ("prior", "detail", "ridge", "target_power", "mix", "source_power"))
+def _fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[ItemSpace, "Ranker"]:
+    from tastemap.models.auto.signal_fitting import fit  # a server never needs scikit-learn
+
+    return fit(data, settings, progress)
+
+
+def _ranker_of(model: "Model") -> Scorer:
+    assert model.ranker
+    return model.ranker
+
+
+RECIPE = Recipe(_fit, _ranker_of, learns=True)

@@ -48,11 +48,12 @@ class Postgres:
             ARRAY(SELECT entries FROM histories WHERE person_key = users.key)
         FROM users, LATERAL (
             SELECT string_agg(int4send(item_key), ''),
-                   string_agg(float8send(coalesce(rating, 'NaN')), '')
+                   string_agg(float8send(coalesce(rating, 'NaN')), ''),
+                   string_agg(timestamptz_send(coalesce(rated_at, '-infinity')), '')
             FROM (SELECT * FROM ratings WHERE user_key = users.key ORDER BY item_key) AS own
         ) AS packed
         WHERE user_id = ANY(ARRAY(SELECT json_array_elements_text(names -> 0) FROM asked))
-        UNION ALL SELECT false, name, NULL, NULL,
+        UNION ALL SELECT false, name, NULL, NULL, NULL,
             ARRAY(SELECT entries FROM histories WHERE person_key = -anonymous.key)
         FROM anonymous
         WHERE name = ANY(ARRAY(SELECT json_array_elements_text(names -> 1) FROM asked))
@@ -303,8 +304,8 @@ class Postgres:
 
 def _histories(rows: Rows) -> list[StoredHistory]:
     return [
-        StoredHistory(is_user, name, binary.history_from_bytes(items, values), parts)
-        for is_user, name, items, values, parts in rows
+        StoredHistory(is_user, name, binary.history_from_bytes(*packed), parts)
+        for is_user, name, *packed, parts in rows
     ]
 
 

@@ -60,8 +60,9 @@ def ratings_from_bytes(pairs: bytes | None, values: bytes | None, times: bytes |
     return block if (both[1:] > both[:-1]).all() else block[np.argsort(both, kind="stable")]
 
 
-def history_from_bytes(items: bytes | None, values: bytes | None) -> History:
-    return History(_unpack(items, ">i4"), _unpack(values, ">f8"))
+def history_from_bytes(items: bytes | None, values: bytes | None, times: bytes | None) -> History:
+    moments = _shifted(_unpack(times, ">i8"), MICROSECONDS_TO_2000)
+    return History(_unpack(items, ">i4"), _unpack(values, ">f8"), None, moments)
 
 
 def _columns(ratings: Ratings) -> list[np.ndarray]:

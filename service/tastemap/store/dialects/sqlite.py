@@ -200,9 +200,10 @@ def _histories(driver: Any, user_ids: Sequence[str], names: Sequence[str]) -> li
     other = "(SELECT -key FROM anonymous WHERE name = ?)"
 
     def ratings(user_id: str) -> History:
-        query = f"SELECT item_key, rating FROM ratings WHERE user_key = {user} ORDER BY item_key"
-        rows = np.fromiter(driver.execute(query, [user_id]), "i4, f8")
-        return History(rows["f0"].copy(), rows["f1"].copy())
+        query = f"""SELECT item_key, rating, coalesce(rated_at, {NO_TIME}) FROM ratings
+            WHERE user_key = {user} ORDER BY item_key"""
+        rows = np.fromiter(driver.execute(query, [user_id]), "i4, f8, i8")
+        return History(rows["f0"].copy(), rows["f1"].copy(), None, rows["f2"].copy())
 
     def parts(person: str, name: str) -> list[bytes]:
         query = f"SELECT entries FROM histories WHERE person_key = {person}"

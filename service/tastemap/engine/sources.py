@@ -1,0 +1,110 @@
+"""Where each kind of list gets its scored candidates, and what it falls back on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tastemap.engine.pipeline import Context
+from tastemap.models.scorer import NO_CANDIDATES
+from tastemap.ranking.group import group_scores
+from tastemap.ranking.lists import Popularity, Ranked, Source
+from tastemap.records import NO_HISTORY, Floats, History, Ints
+
+SIMILAR_TO_BASKET = 10  # of its items, the last so many are searched for similar ones
+
+
+def personal(context: Context, history: History, *, whole: bool = False) -> Ranked:
+    """By the model, or else by the text of their items, or else what is popular now.
+
+    `whole` asks for a score for every item, even if the page needs only a few.
+    """
+    recommender, serving, seen = context.recommender, context.recommender.serving, history.seen
+    every_key = recommender.every_key
+    if serving and len((known := serving.rated_part(history)).items):
+        taste, left_out = serving.taste(known, context.query.seen), context.excluded
+        if known is not history and taste.seen == "exclude":
+            left_out = np.append(left_out, seen)
+        keys, scores = serving.candidates(taste, context.eligible, left_out)
+        if len(keys) >= context.depth and not whole:
+            return Ranked(keys, scores, "model", seen, [("model", taste)], filtered=True)
+        rest = serving.rough_scores(taste, len(every_key))
+        if len(keys):
+            rest *= scores.min() / 2 / (np.abs(rest).max() or 1)
+            rest[keys] = scores
+        return Ranked(every_key, rest, "model", seen, [("model", taste)])
+    if serving and len((placed := serving.placed_part(history)).items):
+        scores = serving.content_scores(placed, len(every_key))
+        return Ranked(every_key, scores, "content", seen, [("content", serving.taste(placed))])
+    return popular_now(context, seen)
+
+
+def group(context: Context, histories: Sequence[History]) -> Ranked:
+    members = [personal(context, history, whole=True) for history in histories]
+    members = [member for member in members if member.bases]
+    seen = np.concatenate([history.seen for history in histories])
+    if not members:
+        return popular_now(context, seen)
+    bases = [member.bases[0] for member in members]
+    scored = [(member.scores, member.bases[0][1].history) for member in members]
+    scores = group_scores(context.recommender.require_model(), scored)
+    return Ranked(members[0].keys, scores, "model", seen, bases)
+
+
+def by_neighbours(context: Context, history: History, means: Floats) -> Ranked:
+    """`means` is from `models.user_knn`, with NaN for the items that no neighbour rated."""
+    scores = np.nan_to_num(means, nan=-np.inf)
+    return Ranked(context.recommender.every_key, scores, "model", history.seen)
+
+
+def similar(context: Context, key: int, left_out: Ints = NO_HISTORY.items) -> Ranked:
+    """The search needs the filters, to know how many clusters to visit, so it applies them."""
+    recommender, query, _ = context
+    if not recommender.serving or recommender.cluster_ids[key] < 0:
+        return popular(context, np.append(left_out, key))
+    item_map = recommender.serving.item_map
+    left_out = np.append(left_out, context.excluded) if query.exclude else left_out
+    keys, scores = item_map.neighbours(key, context.eligible, left_out, query.probes, context.depth)
+    source: Source = "content" if item_map.from_content[key] else "model"
+    return Ranked(keys, scores, source, filtered=True, like=key)
+
+
+def together(context: Context, basket: Ints) -> Ranked:
+    """What shares an order or a sitting with these items. Similar ones follow, scored below 0."""
+    recommender, serving = context.recommender, context.recommender.serving
+    placed = basket[recommender.cluster_ids[basket] >= 0]
+    if not serving or not len(placed):
+        return popular_now(context, basket)
+    source: Source = "similar"
+    keys, scores = NO_CANDIDATES
+    if pairs := serving.model.together:
+        keys, scores, source = pairs.scores(placed, recommender.is_public)
+        kept = serving.shareable(context.eligible)[keys]
+        kept &= ~np.isin(keys, np.append(basket, context.excluded))
+        keys, scores = keys[kept], scores[kept]
+    if len(keys) >= context.depth:
+        return Ranked(keys, scores, source, filtered=True)
+    near = [similar(context, key, np.append(basket, keys)) for key in placed[-SIMILAR_TO_BASKET:]]
+    others, rows = np.unique(np.concatenate([each.keys for each in near]), return_inverse=True)
+    closeness = np.full(len(others), -np.inf, np.float32)
+    np.maximum.at(closeness, rows, np.concatenate([each.scores for each in near]))
+    if not len(keys):
+        return Ranked(others, closeness, "similar", filtered=True)
+    return Ranked(np.append(keys, others), np.append(scores, closeness - 1), source, filtered=True)
+
+
+def popular(context: Context, seen: Ints | None = None) -> Ranked:
+    recommender = context.recommender
+    return Ranked(recommender.every_key, recommender.popularity.copy(), "popular", seen)
+
+
+def popular_now(context: Context, seen: Ints) -> Ranked:
+    recommender = context.recommender
+    return Ranked(recommender.every_key, recommender.popular_now.copy(), "popular", seen)
+
+
+def trending(context: Context, lately: Popularity) -> Ranked:
+    """Items with no popularity `lately` follow, the most popular first, scored below 0."""
+    recommender = context.recommender
+    recent, ever = recommender.counted(lately), recommender.popularity
+    others = ever / (np.abs(ever).max() * 4 + 1) - 0.5
+    return Ranked(recommender.every_key, np.where(recent > 0, recent, others), "popular")

@@ -1,0 +1,57 @@
+"""Every rating and interaction, for a fit."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlalchemy import Connection, func, select
+
+from tastemap.models.events import Events
+from tastemap.models.implicit_feedback import kind_of
+from tastemap.records import NO_TIME
+from tastemap.store.database import Database
+from tastemap.store.histories import has_interactions, key_span
+from tastemap.store.interactions import LOG, per_text
+from tastemap.store.ratings import key_ranges, rating_blocks
+from tastemap.store.schema import histories, interactions
+
+_READ = ("person_key", "item_key", "type", "quantity", "order_id", "occurred_at")
+
+
+def read_events(database: Database, connection: Connection) -> Events:
+    """Without what the read key posted."""
+    if not has_interactions(connection):
+        return Events.joined(map(Events.of, rating_blocks(database, connection)))
+    untrusted = connection.scalars(select(histories.c.person_key).where(~histories.c.trusted)).all()
+
+    def read(keys: range) -> Events:
+        rated = Events.of(database.dialect.read_ratings(connection, keys, dated=True))
+        both = Events.joined([rated, _interactions(database, connection, keys)])
+        both = both[~np.isin(both.users, untrusted)]
+        return both[np.lexsort((both.kinds, both.times, both.items, both.users))]
+
+    return Events.joined(key_ranges(key_span(connection), read))
+
+
+def _interactions(database: Database, connection: Connection, keys: range) -> Events:
+    log = interactions.c
+    time = func.coalesce(database.dialect.microseconds(log.occurred_at), NO_TIME)
+    query = select(*(log[name] for name in _READ[:-1]), time.label("occurred_at"))
+    schema = pa.schema(LOG.field(name) for name in _READ)
+    rows = database.dialect.read_table(
+        connection, query.where(log.person_key.between(keys[0], keys[-1])), schema
+    )
+    return events_in(*rows.columns)
+
+
+def events_in(*columns: pa.ChunkedArray) -> Events:
+    """From Arrow columns of person, item, type, quantity, order id and time."""
+    people, items, types, quantities, order_ids, times = columns
+    orders = pc.rank(order_ids, tiebreaker="dense").to_numpy() * order_ids.is_valid().to_numpy()
+    return Events(
+        people.to_numpy(),
+        items.to_numpy(),
+        per_text(types, kind_of, np.uint8),
+        quantities.to_numpy().astype(np.float32),
+        times.to_numpy(),
+        orders.astype(np.int32),
+    )
