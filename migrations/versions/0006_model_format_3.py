@@ -12,7 +12,7 @@ down_revision = "0005"
 PART_BYTES = 2**21
 KEPT_SETTINGS = ("recipe", "dimensions", "clusters", "probes", "seed", "scale")
 # Format 3's sizes, and the places of the inputs that format 2's three terms become.
-N_SIGNALS, N_FACTS, WIDTH = 26, 5, 40
+N_SIGNALS, N_FACTS, WIDTH = 26, 5, 41
 ITEM_WEIGHTS, LOW_RANK, PRIOR_FACT = 0, 22, 2
 KNEE = 1e6  # far above any signal, so that none is squashed
 TYPICAL_LOGIT = 3  # of a history's best item, so that scores spread as those of a new model do

@@ -14,7 +14,7 @@ SUMS = (
 SIGNALS = (*SUMS, "closest")  # these have no natural scale, and are squashed
 FACTS = ("degree", "vector_length", "bought_again", "week_trend", "season_trend")  # per item
 OWN = ("own", "times_bought", "days_since", "rows_since", "browsed")  # of the history's own items
-NAMES = (*SIGNALS, *FACTS, *OWN, "degree_gap", "history_length", "history_degree", "disliked")
+NAMES = (*SIGNALS, *FACTS, *OWN, "degree_gap", "history_length", "history_degree", "history_repeats", "disliked")
 
 COSINE, SEQUENCE, RANK, VOTES, CLOSEST, FACT, OWNED, DEGREE_GAP, DISLIKED = map(
     NAMES.index,

@@ -133,7 +133,7 @@ def describe(
     _add_links(rows, tables, rows.first, len(rows.items), slots, inputs)
     _add_embeddings(rows, embeddings, rows.first, len(rows.items), keys, inputs)
 
-    usual_degree = np.float32(0)
+    usual_degree, repeats = np.float32(0), np.log(rows.purchases.sum() / len(rows.items))
     for row, item in enumerate(rows.items):
         usual_degree += abs(rows.shares[row, 0]) * facts[item, 0]
         if slots[item]:
@@ -147,6 +147,7 @@ def describe(
             inputs[place, FACT + fact] = facts[key, fact]
         inputs[place, DEGREE_GAP] = abs(facts[key, 0] - usual_degree)
         inputs[place, DEGREE_GAP + 1], inputs[place, DEGREE_GAP + 2] = length, usual_degree
+        inputs[place, DEGREE_GAP + 3] = repeats
     return inputs
 
 

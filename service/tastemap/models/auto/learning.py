@@ -16,9 +16,10 @@ from tastemap.models.parallel import in_parallel
 from tastemap.models.scale import Scale
 from tastemap.models.scorer import Seen, Taste
 from tastemap.progress import Progress
-from tastemap.records import NO_HISTORY, Floats, History, Ints, Mask, spans
+from tastemap.records import NO_HISTORY, Floats, History, Ints, Mask, run_bounds, spans
 
-HELD_SHARE, HELD_EVENTS = 0.15, 10  # of a user's, and at most
+HELD_SHARE, HELD_MOMENTS = 0.15, 10  # of a user's, and at most
+ENOUGH_USERS = 300
 MOST_QUERIES, MOST_HELD, MOST_HISTORY_EVENTS = 20_000, 60_000, 3_000_000
 HISTORY_EVENTS = 2_000  # of one query
 SHORT_SHARE, SHORT_EVENTS = 0.08, 5  # some histories are cut to a visitor's length
@@ -38,23 +39,27 @@ class Queries(NamedTuple):
 
 
 def hold_out_queries(events: Events, seed: int) -> tuple[Queries, Mask]:
-    """And the events that signals must be fitted without. Each held moment is a query."""
+    """And the events that signals must be fitted without. Each held moment is a query.
+
+    The rows of a user with one moment are split at random. That says little about what comes next,
+    so such users only make up for a lack of others.
+    """
     random, order = np.random.default_rng(seed), in_order_of_time(events.users, events.times, seed)
     times, bounds, found = events.times[order], events.user_bounds(), []
+    users = random.permutation(np.flatnonzero(np.diff(bounds) > 1))
+    has_one_moment = times[bounds[users]] == times[bounds[users + 1] - 1]
+    if np.count_nonzero(~has_one_moment) >= ENOUGH_USERS:
+        users = users[~has_one_moment]
     n_held = n_read = 0
-    for user in random.permutation(np.flatnonzero(np.diff(bounds) > 1)):
+    for user in users:
         start, end = bounds[user : user + 2].tolist()
-        count = int(HELD_SHARE * (end - start) + random.random())
-        cuts = [end - min(max(count, 1), HELD_EVENTS, end - start - 1)]
-        if times[start] != times[end - 1]:
-            moments = start + 1 + np.flatnonzero(times[start + 1 : end] != times[start : end - 1])
-            cuts = moments[max(moments.searchsorted(cuts[0], "right") - 1, 0) :].tolist()
+        moments = start + run_bounds(times[start:end])[1:-1]
+        size = len(moments) + 1 if len(moments) else end - start
+        count = min(max(int(HELD_SHARE * size + random.random()), 1), HELD_MOMENTS, size - 1)
+        cuts = moments[-count:].tolist() or [end - count]
         for cut, following in zip(cuts, [*cuts[1:], end], strict=True):
-            length = (
-                HISTORY_EVENTS
-                if random.random() > SHORT_SHARE
-                else random.integers(SHORT_EVENTS) + 1
-            )
+            is_short = random.random() < SHORT_SHARE
+            length = random.integers(SHORT_EVENTS) + 1 if is_short else HISTORY_EVENTS
             found.append((max(start, cut - length), cut, following))
             n_held, n_read = n_held + following - cut, n_read + cut - found[-1][0]
         if len(found) >= MOST_QUERIES or n_held >= MOST_HELD or n_read >= MOST_HISTORY_EVENTS:

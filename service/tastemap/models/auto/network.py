@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tastemap.models.auto.columns import DISLIKED, NAMES, WIDTH
+from tastemap.models.auto.columns import DISLIKED, NAMES, OWNED, WIDTH
 from tastemap.records import Floats
 
 FIXED_WEIGHTS = {
@@ -63,6 +63,7 @@ def learn(examples: Examples, seed: int) -> Network:
         examples.offsets + examples.inputs @ start.linear,
     )
     inner = random.standard_normal((WIDTH, HIDDEN_UNITS), np.float32) / np.float32(2 * WIDTH**0.5)
+    inner[OWNED] += np.resize([1, -1], HIDDEN_UNITS)  # half of the units start on own items
     parts = [np.zeros(WIDTH, np.float32), inner, *np.zeros((2, HIDDEN_UNITS), np.float32)]
     moments = [(np.zeros_like(part), np.zeros_like(part)) for part in parts]
     steps = min(MOST_STEPS, MOST_EPOCHS * count // BATCH)

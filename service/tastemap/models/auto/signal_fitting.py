@@ -25,6 +25,7 @@ from tastemap.progress import Progress
 from tastemap.records import NO_HISTORY, NO_TIME, Floats, Ints, Mask, Ratings
 
 LEAST_INTEREST = 0.25  # even a low rating shows that the item drew this kind of user
+GUEST_WEIGHT = 0.1  # a guest's rows are one order, which says less about anyone's taste
 MOST_DIMENSIONS, ITERATIONS = 128, 4
 COSINE_POWER = 1.5  # of each direction's variance
 NEIGHBOURS, SECOND_HOP_NEIGHBOURS = 100, 40
@@ -40,7 +41,8 @@ KNEE_SHARE, KNEE_USERS = 0.1, 200  # of a signal's best value, averaged over so 
 
 def fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[ItemSpace, Ranker]:
     interactions, ratings = data.interactions, data.events.rolled_up
-    compact = interactions.matrix(np.maximum(data.preferences, LEAST_INTEREST))
+    voices = _voices(ratings.users)
+    compact = interactions.matrix(np.maximum(data.preferences, LEAST_INTEREST) * voices)
     supported = round(3 * min(compact.shape) ** 0.5)
     dimensions = settings.dimensions or min(MOST_DIMENSIONS, supported)
     rank = min(RANKS[-1], max(MOST_CELLS // compact.shape[1], MOST_DIMENSIONS // 2))
@@ -61,10 +63,11 @@ def fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[Item
     inverse = (lengths > 1e-8) / (lengths + 1e-9)
     scales = interactions.by_key(np.stack([svd.item_scales, 1 / svd.item_scales, inverse], axis=1))
     repeated, facts = data.preferences > 1, np.zeros((len(degrees), len(FACTS)), np.float32)
-    facts[:, 0] = np.log1p(degrees) - np.log1p(interactions.item_counts).mean()
+    people = np.bincount(ratings.items, voices)
+    facts[:, 0] = np.log1p(people) - np.log1p(people[degrees > 0]).mean()
     facts[:, 1] = np.log1p(scales[:, 2])
-    facts[:, 2] = np.bincount(ratings.items, repeated) + AGAIN_PRIOR * repeated.mean()
-    facts[:, 2] /= degrees + AGAIN_PRIOR
+    facts[:, 2] = np.bincount(ratings.items, repeated * voices) + AGAIN_PRIOR * repeated.mean()
+    facts[:, 2] /= people + AGAIN_PRIOR
     signals = Signals(
         targets=np.stack([table.targets for table in (*tables, *followers)]),
         weights=np.stack([_normalised(table, degrees) for table in (*tables, *followers)]),
@@ -81,6 +84,12 @@ def fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[Item
     [signals] = as_of(signals, data.events, data.scale, [int(data.events.times.max()) + 1])
     knees = _knees(signals, ratings, data.scale, settings.seed)
     return space, Ranker(signals, knees, Network.fixed(), Network.fixed())
+
+
+def _voices(users: Ints) -> Floats:
+    """How much each row counts. The rows are sorted by user, so those of guests come first."""
+    guests = np.float32(GUEST_WEIGHT if users[-1] > 0 else 1)
+    return np.where(users < 0, guests, np.float32(1))
 
 
 def _co_occurrence(user_items: Sparse, width: int, seed: int) -> list[Neighbours]:
@@ -144,12 +153,13 @@ def as_of(
     n_items, known = len(signals.lifts), signals.scales[:, 0] > 0
     rows = _counted(events, scale, known) & events.is_dated
     items, times = events.items[rows], events.times[rows]
+    weights = _voices(events.users)[rows]
     periods = np.searchsorted(moments, times, "right")
     ever, week, season = np.zeros((3, n_items))
     newest = NO_TIME
     for period in range(len(moments)):
         own = periods == period
-        ever += np.bincount(items[own], minlength=n_items)
+        ever += np.bincount(items[own], weights[own], n_items)
         former, newest = np.array([newest]), int(times[own].max(initial=newest))
         if newest == NO_TIME:
             yield signals
@@ -157,7 +167,7 @@ def as_of(
         facts = signals.facts.copy()
         for name, lately, days in ("week", week, WEEK_DAYS), ("season", season, SEASON_DAYS):
             lately *= faded(former, newest, days)
-            lately += np.bincount(items[own], faded(times[own], newest, days), n_items)
+            lately += np.bincount(items[own], weights[own] * faded(times[own], newest, days), n_items)
             usual = ever * lately.sum() / ever.sum()
             facts[:, FACTS.index(f"{name}_trend")] = np.log((lately + 1) / (usual + 1))
         popular = signals.popular[np.argsort(-(week + ever / 1000)[signals.popular], kind="stable")]
