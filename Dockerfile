@@ -14,5 +14,6 @@ COPY --from=build /opt/tastemap /opt/tastemap
 ENV PATH=/opt/tastemap/bin:$PATH PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /home/tastemap
+RUN python -m tastemap.models.precompile
 EXPOSE 8000
 CMD ["tastemap", "serve", "--host", "0.0.0.0"]

@@ -5,9 +5,9 @@ BIN := .venv/bin
 
 install: .venv/has-runtime
 
-# make demo [MOVIELENS=100k|small|1m|32m|PATH] [PORT=8000]
+# make demo [MOVIELENS=100k|small|1m|32m|PATH] [SHOP=1] [PORT=8000]
 demo: .venv/has-runtime
-	@$(BIN)/tastemap demo $(if $(MOVIELENS),--movielens "$$MOVIELENS") $(if $(PORT),--port "$$PORT")
+	@$(BIN)/tastemap demo $(if $(MOVIELENS),--movielens "$$MOVIELENS") $(if $(SHOP),--shop) $(if $(PORT),--port "$$PORT")
 
 # make test [ONLY=tests/api]
 test: .venv/has-dev
@@ -29,6 +29,7 @@ bench: .venv/has-bench
 .venv/has-runtime .venv/has-dev .venv/has-bench: pyproject.toml | $(BIN)/pip
 	@echo "Installing Tastemap$(EXTRA) into .venv. The first time takes a minute or two."
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".$(EXTRA)"
+	@$(BIN)/python -m tastemap.models.precompile
 	@touch $@ .venv/has-runtime
 
 $(BIN)/pip:

@@ -5,7 +5,16 @@ import sys
 
 from benchmarks.harness import MissingError
 
-NAMES = ("neighbours", "accuracy", "serving", "interactions", "engagement", "dashboard", "scale")
+NAMES = (
+    "neighbours",
+    "accuracy",
+    "future",
+    "serving",
+    "interactions",
+    "engagement",
+    "dashboard",
+    "scale",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark is called {unknown.pop()}. There are: {', '.join(NAMES)}.")

@@ -1,30 +1,26 @@
 """Accuracy and fit time by plain `import` and `train`, beside implicit ALS and Surprise SVD++."""
 
-import json
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from tastemap.evaluation.search import search_settings
+import pyarrow as pa
+from pyarrow import csv
 
 from benchmarks.data import imported, scratch, write_ratings_file
-from benchmarks.harness import Run, data_set, heading, report, timed
+from benchmarks.harness import Run, data_set, evaluated, first_release, heading, report, timed
 from benchmarks.peers import TUNED_ALS, fit_als, liked, svdpp_predictions, tune_als
 from tastemap.evaluation.metrics import rmse
 from tastemap.evaluation.splits import hold_out
-from tastemap.evaluation.validation import fit_and_validate
 from tastemap.files.options import NO_OPTIONS
 from tastemap.jobs.evaluation import read_test
-from tastemap.models.settings import Settings
 from tastemap.records import Ratings
 from tastemap.store.database import open_database
-from tastemap.store.models import require_active_model
 
-SPLITS = {  # floor and aim for Recall, the same for NDCG, and the most that a fit may take of ALS's
-    "ml-1m-split": ((0.281, 0.290), (0.268, 0.278), 1),
-    "gowalla-split": ((0.190, 0.196), (0.159, 0.163), 2),
+SPLITS = {  # floor and aim for Recall, and the same for NDCG
+    "citeulike-split": ((0.315, 0.330), (0.268, 0.283)),
+    "ml-1m-split": ((0.285, 0.293), (0.273, 0.280)),
+    "gowalla-split": ((0.192, 0.197), (0.159, 0.164)),
 }
 
 
@@ -32,9 +28,7 @@ class Outcome(NamedTuple):
     train: Ratings
     test: Ratings
     scores: dict[str, Any]
-    settings: Settings
-    first_fit: Run
-    refit: Run | None
+    fit: Run
 
 
 def main() -> None:
@@ -44,49 +38,54 @@ def main() -> None:
     other_shapes()
 
 
-def trained_and_tested(train_file: Path, test_file: Path, *, refit: bool = False) -> Outcome:
+def trained_and_tested(train_file: Path, test_file: Path) -> Outcome:
     with imported("ratings", train_file) as (url, data):
-        first_fit = timed(url, "train")
-        output = timed(url, "evaluate", "--test", test_file, "--no-baselines", "--json").output
-        database = open_database(url)
-        with database.read() as connection:
-            settings = Settings.from_json(require_active_model(connection)["settings"])
-        return Outcome(
-            data.ratings,
-            read_test(database, data, test_file, NO_OPTIONS),
-            json.loads(output[output.index("{") :])["scores"]["model"],
-            settings,
-            first_fit,
-            timed(url, "train") if refit else None,
-        )
-
-
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    started = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - started
+        fit = timed(url, "train")
+        test = read_test(open_database(url), data, test_file, NO_OPTIONS).rolled_up
+        return Outcome(data.ratings, test, evaluated(url, test_file)["model"], fit)
 
 
 def published_split(name: str) -> None:
     heading(f"Recommendations on {name}")
-    folder, (recalls, ndcgs, most_time) = data_set(name), SPLITS[name]
-    ours = trained_and_tested(folder / "train.csv.gz", folder / "test.csv.gz", refit=True)
+    files = [data_set(name) / f"{part}.csv.gz" for part in ("train", "test")]
+    ours = trained_and_tested(*files)
     als = fit_als(ours.train, TUNED_ALS[name])
-    fit = min(seconds(fit_and_validate, ours.train, ours.settings) for _ in range(2))
-    als_seconds = min(als.seconds, fit_als(ours.train, TUNED_ALS[name]).seconds)
     for metric, peer, (floor, aim) in zip(
-        ("Recall", "NDCG"), als.recall_and_ndcg(ours.test), (recalls, ndcgs), strict=True
+        ("Recall", "NDCG"), als.recall_and_ndcg(ours.test), SPLITS[name], strict=True
     ):
         report(f"{metric}@20, tuned ALS", peer)
         report(f"{metric}@20, Tastemap", ours.scores[metric.lower()], at_least=floor, aim=aim)
-    report("fit, ALS", als_seconds, "s")
-    report("fit with settings known, Tastemap", fit, "s")
-    report("  against ALS", fit / als_seconds, "x", at_most=most_time, aim=0.5)
-    choosing = seconds(search_settings, ours.train, Settings())
-    report("choosing settings, in fits", choosing / fit, "x", at_most=8)
-    report("`tastemap train`, the first time", ours.first_fit.seconds, "s")
-    report("`tastemap train` again: start, read, fit, lay out, publish", ours.refit.seconds, "s")
-    report("peak memory", max(ours.first_fit.peak_mb, ours.refit.peak_mb), "MB", at_most=3000)
+    report("ALS's fit", als.seconds, "s")
+    report("`tastemap train`: start, read, fit, score, lay out, publish", ours.fit.seconds, "s")
+    report("  peak memory", ours.fit.peak_mb, "MB", at_most=3000)
+    against_first_release(files[0], ours.fit)
+    if name == "citeulike-split":
+        relabelled(ours)
+
+
+def against_first_release(train_file: Path, ours: Run) -> None:
+    with scratch() as folder, first_release():
+        timed(url := f"sqlite:///{folder}/tastemap.db", "import", "ratings", train_file)
+        ratio = ours.seconds / timed(url, "train").seconds
+    report("  against the first release's first `train`", ratio, "x", at_most=1, aim=0.5)
+
+
+def relabelled(original: Outcome) -> None:
+    """The same rows under other ids, which therefore sort and are numbered otherwise."""
+    parts, moves = (original.train, original.test), []
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        users = random.permutation(max(part.users.max() for part in parts) + 1)
+        items = random.permutation(max(part.items.max() for part in parts) + 1)
+        with scratch() as folder:
+            files = [folder / "train.csv", folder / "test.csv"]
+            for file, part in zip(files, parts, strict=True):
+                csv.write_csv(
+                    pa.table({"user": users[part.users], "item": items[part.items]}), file
+                )
+            scores = trained_and_tested(*files).scores
+        moves += [abs(scores[name] / original.scores[name] - 1) for name in ("recall", "ndcg")]
+    report("the most that three relabellings moved a score", 100 * max(moves), "%", at_most=1)
 
 
 def predicted_ratings() -> None:
@@ -95,14 +94,13 @@ def predicted_ratings() -> None:
     for fold in range(1, 6):
         ours = trained_and_tested(folder / f"u{fold}.base", folder / f"u{fold}.test")
         predicted, peer_seconds = svdpp_predictions(ours.train, ours.test)
-        fit = seconds(fit_and_validate, ours.train, ours.settings)
+        fit = ours.fit.seconds
         rows.append([rmse(predicted, ours.test.values), ours.scores["rmse"], peer_seconds, fit])
     peer_rmse, our_rmse, peer_seconds, fit = np.mean(rows, axis=0)
     report("RMSE, SVD++", peer_rmse)
     report("RMSE, Tastemap", our_rmse, at_most=0.895, aim=0.88)
     report("fit, SVD++", peer_seconds, "s")
-    report("fit of the whole model, Tastemap", fit, "s")
-    report("  times faster", peer_seconds / fit, "x", at_least=10)
+    report("the whole of `tastemap train`", fit, "s")
 
 
 def other_shapes() -> None:

@@ -32,7 +32,7 @@ def imported(*arguments: object) -> Iterator[tuple[str, TrainingData]]:
     with scratch() as folder:
         url = f"sqlite:///{folder}/tastemap.db"
         timed(url, "import", *arguments)
-        yield url, load_training_data(open_database(url), dated=True)
+        yield url, load_training_data(open_database(url))
 
 
 def write_ratings_file(path: Path, ratings: Ratings) -> Path:

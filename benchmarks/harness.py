@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 import shutil
 import statistics
@@ -14,10 +15,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import httpx
 import psutil
 
+from tests.deploy.checkout import unpack_release
 from tests.shared_data import DATA_FOLDER
 from tests.support.postgres import NOT_INSTALLED, Postgres, find_binaries, free_port
 from tests.support.processes import COMMAND, environment, running, wait_until_ready
@@ -167,6 +171,23 @@ def timed(database_url: str, *arguments: object) -> Run:
         raise RuntimeError(output)
     seconds_after = {line: ended - at for line, at in appeared.items()}
     return Run(ended - started, peak + children, output, seconds_after)
+
+
+@contextmanager
+def first_release() -> Iterator[None]:
+    """Within it, commands run the first release's code."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.dict(os.environ, PYTHONPATH=str(unpack_release(Path(folder)))),
+    ):
+        yield
+
+
+def evaluated(database_url: str, test_file: Path, limit: int = 20) -> dict[str, Any]:
+    """The scores of `tastemap evaluate --test`, by method."""
+    options = "--limit", limit, "--no-baselines", "--json"
+    output = timed(database_url, "evaluate", "--test", test_file, *options).output
+    return json.loads(output[output.index("{") :])["scores"]
 
 
 def heading(text: str) -> None:

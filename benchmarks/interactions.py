@@ -1,22 +1,29 @@
 """Importing and posting simulated order lines on PostgreSQL, and lists after 100,000 views."""
 
 import json
-import os
 import statistics
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.data import scratch, write_ratings_file
-from benchmarks.harness import API_KEY, Run, heading, load, postgres, report, side_by_side, timed
+from benchmarks.harness import (
+    API_KEY,
+    Run,
+    first_release,
+    heading,
+    load,
+    postgres,
+    report,
+    side_by_side,
+    timed,
+)
 from benchmarks.planted import planted_ratings
 from benchmarks.serving import BATCH, raw_copy, settle
-from tests.deploy.checkout import unpack_release
 from tests.support.client import Client
 from tests.support.postgres import Postgres
 from tests.support.processes import serving
@@ -141,13 +148,11 @@ def posts(client: Client, copy_rate: float) -> None:
 def ratings_against_release(server: Postgres, folder: Path) -> None:
     heading("`tastemap import ratings` against the first release: 2.5 million, median of three")
     file = write_ratings_file(folder / "ratings.csv", planted_ratings(25_000, 15_000, COMPARED))
-    released = {"PYTHONPATH": str(unpack_release(folder))}
 
-    def seconds(environment: dict[str, str]) -> float:
-        with patch.dict(os.environ, environment):
-            return timed(server.new_database(), "import", "ratings", file).seconds
+    def seconds() -> float:
+        return timed(server.new_database(), "import", "ratings", file).seconds
 
-    ratio = statistics.median(seconds({}) / seconds(released) for _ in range(3))
+    ratio = statistics.median(seconds() / first_release()(seconds)() for _ in range(3))
     report("time", ratio, "x", at_most=1.15)
 
 

@@ -5,16 +5,17 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
-from tastemap.evaluation.search import search_settings
 
 from benchmarks.data import imported
 from benchmarks.harness import data_set, heading, report
 from benchmarks.peers import TUNED_ALS, fit_als
-from tastemap.engine.pipeline import Context, rank, similar
+from tastemap.engine.pipeline import Context, rank
 from tastemap.engine.recommender import Recommender
+from tastemap.engine.sources import similar
 from tastemap.evaluation.metrics import co_liking
-from tastemap.evaluation.validation import fit_and_validate
 from tastemap.jobs.training_data import with_content
+from tastemap.models.events import Events
+from tastemap.models.fitting import fit_model
 from tastemap.models.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.lists import ListQuery
@@ -113,10 +114,10 @@ def split_users(ratings: Ratings) -> tuple[Ratings, Ratings]:
     return ratings[~withheld], ratings[withheld & (ratings.values >= 4)]
 
 
-def served(train: Ratings, catalogue: Catalogue, fixed: Settings) -> Callable[[int], Ints]:
-    model, _ = fit_and_validate(train, search_settings(train, fixed))
+def served(train: Ratings, catalogue: Catalogue, settings: Settings) -> Callable[[int], Ints]:
+    model = fit_model(Events.of(train), settings)
     context = Context(Recommender(catalogue, with_content(model, catalogue)), ListQuery())
-    return lambda key: rank(context, similar(context, catalogue.items[key].item_id)).keys
+    return lambda key: rank(context, similar(context, key)).keys
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ class AlsSettings(NamedTuple):
 
 TUNED_ALS = {
     "ml-100k": AlsSettings(32, 10, 0.5),  # for similar items
+    "citeulike-split": AlsSettings(256, 15, 16),
     "ml-1m-split": AlsSettings(64, 30, 2),
     "gowalla-split": AlsSettings(256, 60, 40),
     "large": AlsSettings(128, 60, 4),  # not tuned: the usual size, for timing at scale

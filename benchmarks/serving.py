@@ -134,7 +134,7 @@ def lists(address: httpx.URL, reference: str) -> None:
         "x",
         at_least=100,
     )
-    report("recommendations / bare route", own / bare, "x", at_least=0.15, aim=0.3)
+    report("recommendations / bare route", own / bare, "x", at_least=0.2, aim=0.35)
     report("similar items, filtered / unfiltered", few_similar / similar, "x", at_least=0.5)
     report("recommendations, filtered / unfiltered", few_own / own, "x", at_least=0.5)
 

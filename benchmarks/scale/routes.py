@@ -25,7 +25,8 @@ READS = [
     *("/v1/users/collector/recommendations", "/v1/users/{n}/recommendations?method=neighbours"),
     *("/v1/users/{n}/ratings", "/v1/users/{n}/predictions?item_id=7", "/v1/users/{n}/similar"),
     *("/v1/users/{n}/similar?metric=pearson", "/v1/engagement", "/v1/reranker", "/v1/defaults"),
-    "/v1/experiments",
+    *("/v1/experiments", "/v1/together?item_id={n}", "/v1/users/{n}/interactions"),
+    "/v1/visitors/{n}/recommendations",
 ]
 
 
@@ -60,6 +61,7 @@ def _requests(client: httpx.Client, n: int) -> Iterator[Request]:
         "POST /v1/recommendations": {"ratings": [{"item_id": n, "rating": 5}]},
         "POST /v1/recommendations?group": {"user_ids": [n, n + 20, n + 40]},
         "POST /v1/ratings": batch,
+        "POST /v1/interactions": [{"visitor_id": n, "item_id": 7, "type": "view"}],
         "DELETE /v1/users/new-{n}/ratings/7": None,
         "DELETE /v1/users/new-{n}": None,
         "POST /v1/items": [{"item_id": f"new-{n}", "title": "A film", "genres": ["genre-3"]}],

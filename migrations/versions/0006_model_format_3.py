@@ -62,12 +62,11 @@ def as_ranker(old: Arrays) -> Arrays:
     linear = np.zeros(WIDTH)
     linear[[ITEM_WEIGHTS, LOW_RANK, N_SIGNALS + PRIOR_FACT]] = gain * KNEE, gain * KNEE, gain
 
+    steps = np.abs(factors).max(axis=1, initial=0) / 127 + 1e-12
     numbers: dict[str, Any] = {
         "signals.weights": weights,
-        "signals.vectors": factors,
-        "signals.scales": np.stack([np.ones(n_items), scales, np.zeros(n_items)], axis=1),
+        "signals.scales": np.stack([steps, scales * steps, np.zeros(n_items)], axis=1),
         "signals.gains": np.zeros(factors.shape[1]),
-        "signals.sequence": np.zeros((n_items, 0)),
         "signals.facts": facts,
         "signals.lifts": np.ones(n_items),
         "knees": np.full(N_SIGNALS, KNEE),
@@ -83,8 +82,14 @@ def as_ranker(old: Arrays) -> Arrays:
         "signals.most_rows": [10_000],
         "signals.most_links": [2_000_000],
     }
-    return {f"ranker.{name}": np.asarray(v, np.float32) for name, v in numbers.items()} | {
-        f"ranker.{name}": np.asarray(v, np.int32) for name, v in whole.items()
+    in_bytes = {
+        "signals.vectors": np.rint(factors / steps[:, None]),
+        "signals.sequence": np.zeros((n_items, 0)),
+    }
+    return {
+        f"ranker.{name}": np.asarray(values, dtype)
+        for arrays, dtype in [(numbers, "f4"), (whole, "i4"), (in_bytes, "i1")]
+        for name, values in arrays.items()
     }
 
 

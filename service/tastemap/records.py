@@ -145,6 +145,12 @@ NO_RATINGS = Ratings(
 )
 
 
+def arrival_times(now: datetime, orders: Ints) -> Ints:
+    """For posted rows: each is later than the last, but a run with one order above 0 is at once."""
+    is_later = np.append(False, (orders[1:] != orders[:-1]) | (orders[1:] == 0))[: len(orders)]
+    return np.asarray(to_microseconds(now) - len(orders) + np.cumsum(is_later))
+
+
 def run_bounds(values: Ints) -> Ints:
     """Where each run of equal values starts, and then their number."""
     is_bound = np.ones(len(values) + 1, bool)

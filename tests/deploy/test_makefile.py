@@ -39,7 +39,7 @@ def test_without_a_recent_python_make_says_so_and_creates_nothing(make, tmp_path
 
 
 def test_the_demo_installs_no_extras_and_only_when_something_changed(make, echoing_venv, tmp_path):
-    assert make("demo").stdout.endswith("--editable\n.\ndemo\n")
+    assert make("demo").stdout.endswith("--editable\n.\n-m\ntastemap.models.precompile\ndemo\n")
     assert make("demo").stdout == "demo\n"
     os.utime(tmp_path / ".venv/has-runtime", (0, 0))
     assert "--editable" in make("demo").stdout

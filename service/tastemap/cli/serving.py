@@ -1,12 +1,13 @@
 """`tastemap demo`, `serve`, `scheduler`, `migrate` and `copy`."""
 
+import shlex
 from typing import Annotated
 
 import typer
 
 from tastemap.cli.models import report_model
 from tastemap.cli.terminal import connect, print_table, say
-from tastemap.errors import ConflictError
+from tastemap.errors import ConflictError, InputError
 from tastemap.progress import progress_bar
 
 app = typer.Typer()
@@ -20,6 +21,7 @@ def demo(
     movielens: Annotated[
         str | None, typer.Option(help="Real ratings: 100k, small, 1m, 32m, a folder or a zip.")
     ] = None,
+    shop: Annotated[bool, typer.Option("--shop", help="A simulated shop with orders.")] = False,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="8000, or a free one.")] = None,
 ) -> None:
     """Load a sample into a temporary database, train, and serve it."""
@@ -27,10 +29,12 @@ def demo(
 
     from tastemap import server
     from tastemap.config import load_config
-    from tastemap.jobs.imports import import_data_set
+    from tastemap.jobs.imports import import_data_set, import_sample_shop
     from tastemap.jobs.training import train
     from tastemap.store.database import open_database
 
+    if shop and movielens:
+        raise InputError("Choose either --shop or --movielens.")
     with tempfile.TemporaryDirectory(prefix="tastemap-demo-", ignore_cleanup_errors=True) as folder:
         config = load_config().model_copy(update={"database_url": f"sqlite:///{folder}/demo.db"})
         try:
@@ -41,20 +45,21 @@ def demo(
             port = server.check_address(config, LOOPBACK, 0)
         database = open_database(config.database_url)
         with progress_bar("Loading") as progress:
-            import_data_set(database, movielens, progress)
+            if shop:
+                import_sample_shop(database, config, progress)
+            else:
+                import_data_set(database, movielens, progress)
             model = train(database, config, {}, progress)
-        say(
-            "Loaded MovieLens, by GroupLens."
-            if movielens
-            else "Loaded real films and simulated viewers."
-        )
+        sample = "a simulated shop" if shop else "real films and simulated viewers"
+        say(f"Loaded {'MovieLens, by GroupLens' if movielens else sample}.")
         if model:
             report_model(model)
         address = f"http://{LOOPBACK}:{port}"
         key = ' -H "Authorization: Bearer $TASTEMAP_API_KEY"' if config.api_key else ""
+        path = "together?item_id=1" if shop else "items/1/similar"
         banner = (
             f"\n  Dashboard  {address}\n  API docs   {address}/docs\n"
-            f"  Try        curl {address}/v1/items/1/similar{key}\n\n"
+            f"  Try        curl {shlex.quote(f'{address}/v1/{path}')}{key}\n\n"
             "Ctrl-C stops the demo and removes its data."
         )
         quiet = config.model_copy(update={"log_level": "warning"})

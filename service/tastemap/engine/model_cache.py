@@ -150,12 +150,12 @@ def load_recommender(
 
 
 def _try_out(recommender: Recommender) -> None:
-    """Arrays that do not fit each other fail here, and not in someone's request."""
+    """Arrays that do not fit each other fail here, and kernels load: not in someone's request."""
     model = recommender.require_model().model
     if model.ranker:
         model.ranker.signals.check()
     history = History(np.array([model.counts.argmax()]), np.array([model.scale.high]))
-    context = pipeline.Context(recommender, ListQuery(1))
+    context = pipeline.Context(recommender, ListQuery(1, explain=True))
     pipeline.rank(context, sources.personal(context, history))
     recommender.predict(history, history.items)
 

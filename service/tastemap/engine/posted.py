@@ -29,6 +29,7 @@ from tastemap.records import (
     Ints,
     Ratings,
     RatingSource,
+    arrival_times,
     from_microseconds,
     to_microseconds,
 )
@@ -163,11 +164,16 @@ def session_history(
     keys = recommender.keys(row["item_id"] for row in interactions)
     given = [row.get("occurred_at") for row in interactions]
     times = _checked_times(given, "interactions[{}].occurred_at", now)
+    _, orders = _numbered(["", *(_purchase_order(row) for row in interactions)])
     entries = entries_of(
         0,
         keys,
         [kind_of(row["type"]) for row in interactions],
         [row.get("quantity") or 1 for row in interactions],
-        np.where(times == NO_TIME, to_microseconds(now) + np.arange(-len(keys), 0), times),
+        np.where(times == NO_TIME, arrival_times(now, orders[1:]), times),
     )
     return combined(rated, implied_ratings(roll_up(entries[keys > 0]))).history()
+
+
+def _purchase_order(row: SessionInteraction) -> str:
+    return (row["type"] == "purchase" and row.get("order_id")) or ""

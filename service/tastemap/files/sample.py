@@ -1,7 +1,8 @@
 """The demo's data: real films, rated by simulated viewers.
 
 In `sample_films.csv`, `fame` (1 to 3) and `tastes` (whom a film appeals to, its main audience
-first) are model-labelled. They only steer the simulation, and are not imported.
+first) are model-labelled, as is the film that a sequel `follows`. They only steer the simulation,
+and are not imported.
 """
 
 import csv
@@ -12,11 +13,12 @@ from importlib.resources import files
 import numpy as np
 
 from tastemap.inputs import ItemChange
-from tastemap.records import Floats, Ratings, RatingSource, to_microseconds
+from tastemap.records import DAY, Floats, Ratings, RatingSource, to_microseconds
 
 VIEWERS = 2_000
 USUAL_RATINGS = 36  # the median viewer's
-HISTORY_MICROSECONDS = 365 * 86_400 * 10**6
+HISTORY_MICROSECONDS = 365 * DAY
+SEQUEL_CHANCE = 0.75  # that a viewer goes on to it
 
 
 def load_sample(
@@ -52,15 +54,29 @@ def _simulate(films: Sequence[dict[str, str]], seed: int, now: datetime) -> Rati
     # The largest of log-odds plus Gumbel noise are a weighted draw without replacement.
     appeal = 5.5 * liking + 0.8 * fame + random.gumbel(size=shape)
     counts = random.lognormal(np.log(USUAL_RATINGS), 0.5, (VIEWERS, 1)).clip(8, 150)
-    users, items = np.nonzero((-appeal).argsort(axis=1).argsort(axis=1) < counts)
+    watched = (-appeal).argsort(axis=1).argsort(axis=1) < counts
+
+    # Some films are watched more of late, so that trending differs from popular.
+    recency = random.lognormal(0.2, 0.35, len(films))
+    ages = HISTORY_MICROSECONDS * random.random(shape) ** recency
+    for sequel, first in _sequels(films):
+        goes_on = watched[:, first] & (random.random(VIEWERS) < SEQUEL_CHANCE)
+        watched[:, sequel] |= goes_on
+        later = np.maximum(ages[:, first] - random.exponential(DAY, VIEWERS), ages[:, first] / 2)
+        ages[:, sequel] = np.where(watched[:, first], later, ages[:, sequel])
 
     generosity = random.normal(0, 0.35, (VIEWERS, 1))
     stars = 2.2 + 2.3 * liking + 0.2 * fame + generosity + random.normal(0, 0.55, shape)
-    # Some films are watched more of late, so that trending differs from popular.
-    recency = random.lognormal(0.2, 0.35, len(films))
-    ages = HISTORY_MICROSECONDS * random.random(len(users)) ** recency[items]
-    times = to_microseconds(now) - ages.astype(np.int64)
-    return Ratings(users, items, stars[users, items].round().clip(1, 5), times - times % 10**6)
+    users, items = np.nonzero(watched)
+    times = to_microseconds(now) - ages[watched].astype(np.int64)
+    return Ratings(users, items, stars[watched].round().clip(1, 5), times - times % 10**6)
+
+
+def _sequels(films: Sequence[dict[str, str]]) -> list[tuple[int, int]]:
+    """Each sequel's place and that of the film before it, the oldest sequel first."""
+    places = {film["title"]: place for place, film in enumerate(films)}
+    sequels = sorted((film for film in films if film["follows"]), key=lambda film: film["year"])
+    return [(places[film["title"]], places[film["follows"]]) for film in sequels]
 
 
 def _likeness(films: Sequence[dict[str, str]]) -> Floats:

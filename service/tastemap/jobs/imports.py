@@ -1,7 +1,9 @@
 """The import job, for the command, the dashboard's upload and Python: all rows or none."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from tastemap.config import Config
@@ -12,6 +14,7 @@ from tastemap.files.movielens import open_movielens
 from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
 from tastemap.files.ratings import read_ratings
 from tastemap.files.sample import load_sample
+from tastemap.files.sample_shop import write_sample_shop
 from tastemap.progress import Progress, no_progress
 from tastemap.store.database import Database
 from tastemap.store.interaction_writes import InteractionCounts, write_interactions
@@ -78,6 +81,13 @@ def import_data_set(database: Database, movielens: str | None, progress: Progres
     with open_movielens(movielens, progress) as data:
         name, batches = f"MovieLens {Path(movielens).name}", data.items.batches
         return Imported([], *write_data_set(database, name, data.ratings, batches, progress))
+
+
+def import_sample_shop(database: Database, config: Config, progress: Progress) -> None:
+    with TemporaryDirectory(prefix="tastemap-shop-") as folder:
+        products, orders = write_sample_shop(Path(folder), datetime.now(UTC))
+        import_files(database, config, "items", [products])
+        import_files(database, config, "interactions", [orders], progress=progress)
 
 
 def _named(paths: Sequence[Path]) -> str:

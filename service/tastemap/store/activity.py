@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from sqlalchemy import Connection, func, select
 
 from tastemap.models.events import Events
@@ -10,7 +9,7 @@ from tastemap.models.implicit_feedback import kind_of
 from tastemap.records import NO_TIME
 from tastemap.store.database import Database
 from tastemap.store.histories import has_interactions, key_span
-from tastemap.store.interactions import LOG, per_text
+from tastemap.store.interactions import LOG, order_numbers, per_text
 from tastemap.store.ratings import key_ranges, rating_blocks
 from tastemap.store.schema import histories, interactions
 
@@ -46,12 +45,11 @@ def _interactions(database: Database, connection: Connection, keys: range) -> Ev
 def events_in(*columns: pa.ChunkedArray) -> Events:
     """From Arrow columns of person, item, type, quantity, order id and time."""
     people, items, types, quantities, order_ids, times = columns
-    orders = pc.rank(order_ids, tiebreaker="dense").to_numpy() * order_ids.is_valid().to_numpy()
     return Events(
         people.to_numpy(),
         items.to_numpy(),
         per_text(types, kind_of, np.uint8),
         quantities.to_numpy().astype(np.float32),
         times.to_numpy(),
-        orders.astype(np.int32),
+        order_numbers(order_ids),
     )

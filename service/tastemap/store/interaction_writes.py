@@ -5,18 +5,19 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from sqlalchemy import Row, delete, select
 
 from tastemap import limits
 from tastemap.interactions import InteractionSource
 from tastemap.models.implicit_feedback import PURCHASE, RETURN
 from tastemap.progress import Progress, no_progress
-from tastemap.records import NO_TIME, Ints, to_microseconds
+from tastemap.records import NO_TIME, Ints, arrival_times
 from tastemap.store.conversions import credit_purchases
 from tastemap.store.database import Database
 from tastemap.store.fingerprints import distinct_rows, identities
 from tastemap.store.histories import add_entries
-from tastemap.store.interactions import LOG, append_to_log, entries_in
+from tastemap.store.interactions import LOG, append_to_log, entries_in, order_numbers
 from tastemap.store.items import add_titles
 from tastemap.store.journal import Write, writing
 from tastemap.store.people import GUEST, PAGE, VISITOR, People, add_people
@@ -129,8 +130,8 @@ def _log_rows(write: Write, batch: pa.Table, keys: Ints, item_keys: Ints) -> tup
     """The rows as they would be stored, and the time that each is known by."""
     times = known_by = batch["occurred_at"].to_numpy()
     if not write.import_id:  # an undated row happened now, and a person's later row later
-        arrivals = to_microseconds(datetime.now(UTC)) + np.arange(-len(batch), 0)
-        times = np.where(times == NO_TIME, arrivals, times)
+        orders = order_numbers(batch["order_id"]) * pc.equal(batch["type"], "purchase").to_numpy()
+        times = np.where(times == NO_TIME, arrival_times(datetime.now(UTC), orders), times)
         known_by = np.where(batch["order_id"].is_valid().to_numpy(), known_by, times)
     own = {
         "person_key": keys,

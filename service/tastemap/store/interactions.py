@@ -93,3 +93,9 @@ def rebuild_histories(database: Database, connection: Connection, people: Ints) 
 
     for _ in key_ranges(range(len(people)), rebuild):
         pass
+
+
+def order_numbers(order_ids: pa.ChunkedArray) -> Ints:
+    """The same number for the same id, and 0 for none."""
+    numbers = pc.rank(order_ids, tiebreaker="dense").to_numpy() * order_ids.is_valid().to_numpy()
+    return np.asarray(numbers, np.int32)

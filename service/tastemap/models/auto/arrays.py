@@ -26,7 +26,7 @@ class Tables(NamedTuple):
 
 
 class Embeddings(NamedTuple):
-    vectors: Floats  # items × rank: the directions of the SVD
+    vectors: Ints  # items × rank, in bytes: the directions of the SVD, once scaled
     scales: Floats  # items × 3: into the projection, out of it, and 1 ÷ the vector's length
     gains: Floats  # rank: each direction's weight in a cosine
-    sequence: Floats  # items × rank, of unit length: from an SVD of what follows what
+    sequence: Ints  # items × rank, in bytes, all of one length: from an SVD of what follows what

@@ -1,4 +1,7 @@
-"""What the network is told about a candidate: the names and places of its inputs."""
+"""What the network is told about a candidate: the names and places of its inputs.
+
+Numba builds these into `kernels.py`, and notices no change until that file is saved too.
+"""
 
 TABLES = ("near", "far", "after", "before")  # co-occurrence, its second hop, and what follows what
 RECENCIES = ("even", "mild", "sharp")  # how much more a history's later rows count
@@ -14,7 +17,16 @@ SUMS = (
 SIGNALS = (*SUMS, "closest")  # these have no natural scale, and are squashed
 FACTS = ("degree", "vector_length", "bought_again", "week_trend", "season_trend")  # per item
 OWN = ("own", "times_bought", "days_since", "rows_since", "browsed")  # of the history's own items
-NAMES = (*SIGNALS, *FACTS, *OWN, "degree_gap", "history_length", "history_degree", "history_repeats", "disliked")
+NAMES = (
+    *SIGNALS,
+    *FACTS,
+    *OWN,
+    "degree_gap",
+    "history_length",
+    "history_degree",
+    "history_repeats",
+    "disliked",
+)
 
 COSINE, SEQUENCE, RANK, VOTES, CLOSEST, FACT, OWNED, DEGREE_GAP, DISLIKED = map(
     NAMES.index,

@@ -24,12 +24,12 @@ from tastemap.models.auto.columns import (
 from tastemap.models.compiled import compiled, largest
 from tastemap.records import DAY, Floats, Ints, Mask
 
-ONE = np.float32(1)
+ZERO, ONE, TRACE = np.float32(0), np.float32(1), np.float32(1e-30)
 MILD_POWER, SHARP_POWER = 0.7, 2.0  # a row counts (1 + rows since) to the minus this
 OLDEST_DAYS = 3650.0  # also the age of an undated row
 # Tables × recencies: the fixed sum that picks candidates.
 MIX = np.array([[1, 0.5, 0.2], [0.7, 0.4, 0.15], [0, 0.5, 0.5], [0, 0.3, 0.2]], np.float32)
-SEQUENCE_TABLES_FROM, SEQUENCE_ROWS = 2, 20  # only the latest rows are looked up in those
+SEQUENCE_TABLES_FROM, SEQUENCE_ROWS = 2, 10  # only the latest rows are looked up in those
 
 
 @compiled
@@ -63,30 +63,24 @@ def recency(preferences: Floats, times: Ints, counted: int) -> tuple[Floats, Flo
 
 @compiled
 def linked(rows: Rows, tables: Tables, slots: Ints) -> tuple[Ints, Floats]:
-    """Every item that the tables link to the history, with the fixed sum of those links."""
-    size = len(rows.items)
-    room = (size - rows.first) * rows.depth * len(tables.targets)
-    room += SEQUENCE_ROWS * len(tables.targets) * tables.targets.shape[2]
-    keys, sums, count = np.empty(room + 1, np.int32), np.zeros(room + 1, np.float32), 0
-    for table in range(len(tables.targets)):
+    """The items that the stronger half of a history's links lead to, with their fixed sums."""
+    (targets, weights), size, totals = tables, len(rows.items), slots.view(np.float32)
+    room = (size - rows.first) * rows.depth + SEQUENCE_ROWS * targets.shape[2]
+    keys, count = np.empty(room * len(targets) + 1, np.int32), np.uint32(0)
+    for table in range(len(targets)):
         first, depth = _reach(rows, tables, table)
         for row in range(first, size):
-            gain = _dot(MIX[table], rows.shares[row])
-            targets, weights = (
-                tables.targets[table, rows.items[row]],
-                tables.weights[table, rows.items[row]],
-            )
-            for place in range(depth):
-                key = np.uint32(targets[place])  # unsigned, so never counted from the end
-                slot = slots[key]
-                is_new = slot == 0
-                keys[count] = key
-                count += is_new
-                slots[key] = slot = count if is_new else slot
-                sums[np.uint32(slot - 1)] += gain * weights[place]
-    for key in keys[:count]:
-        slots[key] = 0
-    return keys[:count], sums[:count]
+            gain, item = _dot(MIX[table], rows.shares[row]), np.uint32(rows.items[row])
+            for place in range(np.uint32((depth + 1) // 2)):
+                key = np.uint32(targets[table, item, place])
+                keys[count], total = key, totals[key]
+                count += np.uint32(total == 0)
+                totals[key] = total + (gain * weights[table, item, place] + TRACE)
+    sums = np.empty(count, np.float32)
+    for place in range(count):
+        key = np.uint32(keys[place])
+        sums[place], totals[key] = totals[key], 0
+    return keys[:count], sums
 
 
 @compiled
@@ -189,24 +183,25 @@ def _reach(rows: Rows, tables: Tables, table: int) -> tuple[int, int]:
 def _add_links(
     rows: Rows, tables: Tables, start: int, end: int, slots: Ints, inputs: Floats
 ) -> None:
-    for table in range(len(tables.targets)):
-        first, depth = _reach(rows, tables, table)
+    targets, weights = tables
+    hits = np.empty(targets.shape[2] + 1, np.uint32)
+    for table in range(len(targets)):
+        (first, depth), column = _reach(rows, tables, table), np.uint32(3 * table)
         for row in range(max(first, start), end):
-            targets, weights = (
-                tables.targets[table, rows.items[row]],
-                tables.weights[table, rows.items[row]],
-            )
-            preference, shares = rows.preferences[row], rows.shares[row]
-            even, mild, sharp = shares[0], shares[1], shares[2]
-            for place in range(depth if preference > 0 else len(targets)):
-                slot, weight = slots[np.uint32(targets[place])], weights[place]
-                if not slot or not weight:
-                    continue
-                at = np.uint32(slot - 1)
-                inputs[at, 3 * table] += weight * even
-                inputs[at, 3 * table + 1] += weight * mild
-                inputs[at, 3 * table + 2] += weight * sharp
-                if table == 0:
+            item, preference, count = np.uint32(rows.items[row]), rows.preferences[row], 0
+            # Two loops, as a processor cannot foresee which links lead to a candidate.
+            for place in range(np.uint32(depth if preference > 0 else targets.shape[2])):
+                hits[np.uint32(count)] = place
+                count += slots[np.uint32(targets[table, item, place])] != 0
+            even, mild, sharp = rows.shares[row, 0], rows.shares[row, 1], rows.shares[row, 2]
+            for hit in range(count):
+                place = hits[hit]
+                at = np.uint32(slots[np.uint32(targets[table, item, place])] - 1)
+                weight = weights[table, item, place]
+                inputs[at, column] += weight * even
+                inputs[at, column + 1] += weight * mild
+                inputs[at, column + 2] += weight * sharp
+                if table == 0 and weight:
                     inputs[at, VOTES] += even
                     inputs[at, VOTES + 1] += even / np.float32(place + 3)
                     inputs[at, CLOSEST] = max(inputs[at, CLOSEST], weight * preference)
@@ -219,28 +214,63 @@ def _add_links(
 def _add_embeddings(
     rows: Rows, embeddings: Embeddings, start: int, end: int, keys: Ints, inputs: Floats
 ) -> None:
+    """Written out, since one pass over each vector takes half the time of matrix products."""
     vectors, scales, gains, sequence = embeddings
-    # The history's sum of unit vectors under each recency, and then its projection.
-    tastes = np.zeros((4, vectors.shape[1]), np.float32)
-    drifts = np.zeros((3, sequence.shape[1]), np.float32)
-    for row in range(start, end):
-        item = rows.items[row]
-        _add_scaled(tastes[3], vectors[item], rows.shares[row, 0] * scales[item, 0])
+    items, shares = rows.items[start:end], rows.shares[start:end]
+    tastes = _sums(vectors, items, shares, scales)
+    drifts = _sums(sequence, items, shares, scales[:0])
+    projections = np.zeros((len(RANKS), len(gains)), np.float32)
+    for axis in range(len(gains)):
         for way in range(3):
-            _add_scaled(tastes[way], vectors[item], rows.shares[row, way] * scales[item, 2])
-            _add_scaled(drifts[way], sequence[item], rows.shares[row, way])
-    for way in range(3):
-        for axis in range(len(gains)):
             tastes[way, axis] *= gains[axis]
-    for place, key in enumerate(keys):
-        low, total = 0, np.float32(0)
         for band, rank in enumerate(RANKS):
-            high = rank if band < len(RANKS) - 1 else len(gains)
-            total += _dot(vectors[key, low:high], tastes[3, low:high])
-            inputs[place, RANK + band], low = total * scales[key, 1], high
-        for way in range(3):
-            inputs[place, COSINE + way] = _dot(vectors[key], tastes[way]) * scales[key, 2]
-            inputs[place, SEQUENCE + way] = _dot(sequence[key], drifts[way])
+            projections[band, axis] = tastes[3, axis] * (axis < rank or band == len(RANKS) - 1)
+    for place, key in enumerate(keys):
+        even = mild = sharp = first = second = third = fourth = fifth = ZERO
+        for axis in range(len(gains)):
+            value = np.float32(vectors[key, axis])
+            even += value * tastes[0, axis]
+            mild += value * tastes[1, axis]
+            sharp += value * tastes[2, axis]
+            first += value * projections[0, axis]
+            second += value * projections[1, axis]
+            third += value * projections[2, axis]
+            fourth += value * projections[3, axis]
+            fifth += value * projections[4, axis]
+        for way, total in enumerate((even, mild, sharp)):
+            inputs[place, COSINE + way] = total * scales[key, 2]
+        for band, total in enumerate((first, second, third, fourth, fifth)):
+            inputs[place, RANK + band] = total * scales[key, 1]
+        even = mild = sharp = ZERO
+        for axis in range(sequence.shape[1]):
+            value = np.float32(sequence[key, axis])
+            even += value * drifts[0, axis]
+            mild += value * drifts[1, axis]
+            sharp += value * drifts[2, axis]
+        for way, total in enumerate((even, mild, sharp)):
+            inputs[place, SEQUENCE + way] = total
+
+
+@compiled
+def _sums(vectors: Ints, items: Ints, shares: Floats, scales: Floats) -> Floats:
+    """Of the items' unit vectors under each recency, and then the history's projection."""
+    width = vectors.shape[1]
+    even, mild = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    sharp, projection = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    for row, item in enumerate(items):
+        into, unit = (scales[item, 0], scales[item, 2]) if len(scales) else (ONE, ONE)
+        of_even, of_mild, of_sharp = shares[row, 0], shares[row, 1] * unit, shares[row, 2] * unit
+        for axis in range(width):
+            value = np.float32(vectors[item, axis])
+            even[axis] += value * (of_even * unit)
+            mild[axis] += value * of_mild
+            sharp[axis] += value * of_sharp
+            projection[axis] += value * (of_even * into)
+    sums = np.empty((4, width), np.float32)
+    for axis in range(width):
+        sums[0, axis], sums[1, axis] = even[axis], mild[axis]
+        sums[2, axis], sums[3, axis] = sharp[axis], projection[axis]
+    return sums
 
 
 @compiled
@@ -249,9 +279,3 @@ def _dot(one: Floats, other: Floats) -> np.float32:
     for axis in range(len(one)):
         total += one[axis] * other[axis]
     return total
-
-
-@compiled
-def _add_scaled(total: Floats, vector: Floats, factor: np.float32) -> None:
-    for axis in range(len(total)):
-        total[axis] += factor * vector[axis]

@@ -34,8 +34,9 @@ USER_POWER, SOURCE_POWER, TARGET_POWER = 0.5, 0.7, 0.3  # of the counts that div
 LINKING_ROWS = 1_000  # of one user: the work grows with their square
 SEQUENCE_REACH, SEQUENCE_RANK, SEQUENCE_PRIOR = 20, 64, 3
 WEEK_DAYS, SEASON_DAYS = 7, 45  # half-lives
+BYTE = 127  # vectors are stored a byte per number, as lists wait on memory above all
 AGAIN_PRIOR = 10  # buyers
-MOST_ROWS, MOST_LINKS = 400, 6_000
+MOST_ROWS, MOST_LINKS = 400, 2_500
 KNEE_SHARE, KNEE_USERS = 0.1, 200  # of a signal's best value, averaged over so many users
 
 
@@ -61,18 +62,19 @@ def fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[Item
     gains = (svd.variances / svd.variances[0]) ** COSINE_POWER
     lengths = np.sqrt(np.square(svd.directions) @ gains)
     inverse = (lengths > 1e-8) / (lengths + 1e-9)
-    scales = interactions.by_key(np.stack([svd.item_scales, 1 / svd.item_scales, inverse], axis=1))
+    steps = np.abs(svd.directions).max(axis=1, keepdims=True) / BYTE + np.float32(1e-12)
+    scales = np.stack([svd.item_scales, 1 / svd.item_scales, inverse], axis=1) * steps
     repeated, facts = data.preferences > 1, np.zeros((len(degrees), len(FACTS)), np.float32)
     people = np.bincount(ratings.items, voices)
     facts[:, 0] = np.log1p(people) - np.log1p(people[degrees > 0]).mean()
-    facts[:, 1] = np.log1p(scales[:, 2])
+    facts[:, 1] = interactions.by_key(np.log1p(inverse))
     facts[:, 2] = np.bincount(ratings.items, repeated * voices) + AGAIN_PRIOR * repeated.mean()
     facts[:, 2] /= people + AGAIN_PRIOR
     signals = Signals(
         targets=np.stack([table.targets for table in (*tables, *followers)]),
         weights=np.stack([_normalised(table, degrees) for table in (*tables, *followers)]),
-        vectors=interactions.by_key(svd.directions),
-        scales=scales.astype(np.float32),
+        vectors=interactions.by_key(np.rint(svd.directions / steps).astype(np.int8)),
+        scales=interactions.by_key(scales.astype(np.float32)),
         gains=gains.astype(np.float32),
         sequence=sequence,
         facts=facts,
@@ -107,9 +109,9 @@ def _co_occurrence(user_items: Sparse, width: int, seed: int) -> list[Neighbours
 
 def _sequence(
     data: TrainingSet, degrees: Ints, width: int, seed: int
-) -> tuple[list[Neighbours], Floats]:
+) -> tuple[list[Neighbours], Ints]:
     """What follows each item and what precedes it, and embeddings of both. Absent if undated."""
-    events, no_embeddings = data.events, np.zeros((len(degrees), 0), np.float32)
+    events, no_embeddings = data.events, np.zeros((len(degrees), 0), np.int8)
     if not events.is_dated:
         return [], no_embeddings
     rows = np.flatnonzero(_counted(events, data.scale, degrees > 0) & (events.times != NO_TIME))
@@ -127,11 +129,11 @@ def _sequence(
     return [Neighbours(table.targets, table.weights * sources) for table in tables], embeddings
 
 
-def _embeddings(pairs: Sparse, seed: int) -> Floats:
+def _embeddings(pairs: Sparse, seed: int) -> Ints:
     scales = ((pairs.sum(axis=0) + SEQUENCE_PRIOR) ** -0.5).astype(np.float32)
     matrix = scaled(pairs, scales, scales)
     directions, variances = principal_directions(matrix, SEQUENCE_RANK, ITERATIONS, seed)
-    return unit_rows(directions * variances**0.5)
+    return np.asarray(np.rint(BYTE * unit_rows(directions * variances**0.5)), np.int8)
 
 
 def _normalised(table: Neighbours, degrees: Ints) -> Floats:
@@ -167,7 +169,9 @@ def as_of(
         facts = signals.facts.copy()
         for name, lately, days in ("week", week, WEEK_DAYS), ("season", season, SEASON_DAYS):
             lately *= faded(former, newest, days)
-            lately += np.bincount(items[own], weights[own] * faded(times[own], newest, days), n_items)
+            lately += np.bincount(
+                items[own], weights[own] * faded(times[own], newest, days), n_items
+            )
             usual = ever * lately.sum() / ever.sum()
             facts[:, FACTS.index(f"{name}_trend")] = np.log((lately + 1) / (usual + 1))
         popular = signals.popular[np.argsort(-(week + ever / 1000)[signals.popular], kind="stable")]

@@ -11,7 +11,7 @@ from tastemap.models.implicit_feedback import times_bought
 from tastemap.models.scorer import Seen, Taste
 from tastemap.records import Floats, Ints, Mask, is_browsing
 
-CANDIDATES, LINKED_CANDIDATES = 240, 200  # the others are popular now
+CANDIDATES, LINKED_CANDIDATES = 200, 180  # the others are popular now
 OWN_CANDIDATES = 100
 OWN_FADE_DAYS = 90
 SCRAMBLE = np.uint32(2654435761)  # orders rows with one time, without favouring early or late keys
@@ -23,10 +23,10 @@ class Signals:
 
     targets: Ints
     weights: Floats
-    vectors: Floats
+    vectors: Ints
     scales: Floats
     gains: Floats
-    sequence: Floats
+    sequence: Ints
     facts: Floats  # items × FACTS
     lifts: Floats  # per item: how far it sells above its usual share
     popular: Ints  # the rated items' keys, the most popular now first

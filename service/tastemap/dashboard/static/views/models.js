@@ -8,6 +8,11 @@ import { clusterName, count, counted, decimal, fromNow, moment, percent } from "
 const POLL_MS = 500;
 const IDLE_POLL_MS = 10_000;
 
+/** The stronger of the two simple methods that a fit is scored beside. */
+const baseline = (scores) => (scores.recent_ndcg > scores.popular_ndcg ? "recent" : "popular");
+const BASELINES = { popular: "Popular items", recent: "Recent bestsellers" };
+const ofBaseline = (scores, name) => scores[`${baseline(scores)}_${name}`];
+
 const isOpen = (training) => !training.finished_at;
 
 export async function render({ mount, signal, reload }) {
@@ -50,7 +55,8 @@ export async function render({ mount, signal, reload }) {
     active &&
       card(
         "Versions",
-        "Scores are on ratings that the fit held back. The grey bar is the baseline: popular items. " +
+        "Scores are on rows that the fit held back. The grey bar is the baseline: " +
+          "the better of popular items and recent bestsellers. " +
           (active.scale ?? ""),
         versionsTable(models, acting),
         curl("/v1/models"),
@@ -73,7 +79,7 @@ export async function render({ mount, signal, reload }) {
 function tiles({ scores, ...model }) {
   const beside = (name) =>
     name in scores
-      ? `Popular items get ${decimal(scores[`popular_${name}`])}`
+      ? `${BASELINES[baseline(scores)]} get ${decimal(ofBaseline(scores, name))}`
       : "Too few users to test";
   return h(
     "div.tiles",
@@ -91,11 +97,11 @@ function tiles({ scores, ...model }) {
 function versionsTable(models, acting) {
   const score = (name) => {
     const best = Math.max(
-      ...models.flatMap(({ scores }) => [scores[name] ?? 0, scores[`popular_${name}`] ?? 0]),
+      ...models.flatMap(({ scores }) => [scores[name] ?? 0, ofBaseline(scores, name) ?? 0]),
     );
     const bar = (value, tone) => h(`div.score.${tone}`, meter(value / best, tone), decimal(value));
     return ({ scores }) =>
-      name in scores ? [bar(scores[name], "accent"), bar(scores[`popular_${name}`], "plain")] : "–";
+      name in scores ? [bar(scores[name], "accent"), bar(ofBaseline(scores, name), "plain")] : "–";
   };
   const activeId = models.find((model) => model.active).model_id;
   const action = ({ model_id, active, pinned }) => {

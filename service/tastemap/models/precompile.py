@@ -1,0 +1,23 @@
+"""`python -m tastemap.models.precompile` fills Numba's cache, so that the first fit need not."""
+
+import numpy as np
+
+from tastemap.models.events import Events
+from tastemap.models.fitting import fit_model
+from tastemap.models.scorer import Taste
+from tastemap.models.settings import Settings
+from tastemap.records import DAY, Ratings
+
+
+def precompile() -> None:
+    users, items = np.nonzero(np.tri(6, dtype=np.int32))
+    ratings = Ratings(users + 1, items + 1, np.full(len(users), np.nan), items * DAY)
+    model = fit_model(Events.of(ratings), Settings())
+    history = ratings[:1].history()
+    taste = Taste(history, model.preferences(history))
+    keys, _ = model.scorer(taste).candidates(taste, model.counts > 0, history.items)
+    model.scorer(taste).terms(taste, keys)
+
+
+if __name__ == "__main__":
+    precompile()
