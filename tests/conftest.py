@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from tastemap.store.database import open_database
 from tests.support.postgres import NOT_INSTALLED, Postgres, find_binaries
+from tests.support.shop import open_shop
 from tests.support.site import open_site
 from tests.support.tastes import plant
 
@@ -83,4 +84,13 @@ def unchanging(request, tmp_path_factory):
         open_site(url, api_key="secret", read_key="public") as opened,
     ):
         plant(opened)
+        yield opened
+
+
+@pytest.fixture(scope="session", params=DATABASES)
+def shop(request, tmp_path_factory):
+    """The simulated shop, shared and behind keys: for tests that write only about new people."""
+    keys = {"api_key": "secret", "read_key": "public", "public_attributes": ("price",)}
+    with empty_database(request, tmp_path_factory) as url, open_site(url, **keys) as opened:
+        open_shop(opened)
         yield opened

@@ -8,7 +8,7 @@ FOR_EVERYONE = {"/healthz", "/readyz"}
 FOR_READ_KEY = {
     *("get /v1/items", "get /v1/items/1", "get /v1/items/1/similar", "get /v1/popular"),
     *("get /v1/trending", "get /v1/clusters", "get /v1/clusters/1"),
-    *("post /v1/recommendations", "post /v1/events"),
+    *("post /v1/recommendations", "post /v1/events", "post /v1/interactions", "get /v1/together"),
 }
 
 

@@ -73,7 +73,7 @@ def test_a_requested_fit_waits_in_the_queue_and_says_when_no_scheduler_is_alive(
     "damage",
     [
         "DELETE FROM model_arrays WHERE model_id = 1",
-        "DELETE FROM model_arrays WHERE model_id = 1 AND name = 'scorer.weights'",
+        "DELETE FROM model_arrays WHERE model_id = 1 AND name = 'ranker.signals.weights'",
         "UPDATE model_arrays SET data = substr(data, 1, 8) WHERE model_id = 1 AND name = 'vectors'",
         "UPDATE models SET settings = '{}' WHERE model_id = 1",
     ],

@@ -75,7 +75,7 @@ def test_a_quiet_site_does_not_show_what_one_person_did(keyed, trained):
     paths = ["/v1/trending", "/v1/popular", "/v1/items/horror-01/similar", "/v1/items?q=the"]
 
     def lists():
-        if trained and keyed.read("/v1/users/ann/ratings")["total"]:
+        if trained:
             keyed.train()
         return [ids(keyed.get(path, headers=READ_KEY)) for path in paths]
 

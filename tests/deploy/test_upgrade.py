@@ -12,10 +12,11 @@ from tests.support.processes import serving, tastemap
 from tests.support.tastes import planted_items, planted_ratings
 
 SETTINGS = {"api_key": "secret", "read_key": "public", "retrain_cron": NO_TICK}
+PERSONAL = [f"/v1/users/u{n}/recommendations" for n in range(4, 60)]
 UNCHANGED = [
     *("/v1/users/u1/ratings", "/v1/users/u2/ratings", "/v1/users/u3/ratings", "/v1/defaults"),
     *("/v1/items?limit=99", "/v1/items?hidden=true", "/v1/popular", "/v1/clusters"),
-    *("/v1/users/u1/recommendations?explain=true", "/v1/users/u1/predictions?item_id=horror-05"),
+    *("/v1/users/u1/predictions?item_id=horror-05"),
     *("/v1/users/u1/similar", "/v1/experiments", "/v1/experiments/1", "/v1/experiments/2"),
     *("/v1/engagement?by=position", "/v1/engagement?by=variant"),
 ]
@@ -57,6 +58,7 @@ def test_everything_is_still_there(database_url, released_code, monkeypatch, tmp
         with serving(database_url, "--no-scheduler", **SETTINGS) as site:
             order = fill(site, database_url)
             before = {path: site.read(path) for path in UNCHANGED}
+            lists = [set(site.ids(path)) for path in PERSONAL]
             models = site.read("/v1/models")["models"]
     assert query(database_url, "SELECT version_num FROM alembic_version") == [("0003",)]
     execute(database_url, "ANALYZE")
@@ -72,7 +74,11 @@ def test_everything_is_still_there(database_url, released_code, monkeypatch, tmp
             assert site.read(path) == before[path], path
         for old, new in zip(models, site.read("/v1/models")["models"], strict=True):
             assert "from 1 to 5" in new.pop("scale") and new["settings"].pop("scale")
+            assert new.pop("settings").items() < old.pop("settings").items()
             assert new == old
+        kept = [len(old & {*site.ids(path)}) for old, path in zip(lists, PERSONAL, strict=True)]
+        assert sum(kept) >= 0.98 * sum(map(len, lists))
+        assert site.read(PERSONAL[0], explain=True)["items"][0]["because"]
         public = site.get("/v1/items/rare/similar", headers=READ_KEY).json()
         assert not {"western-03", "musical-11"} <= set(ids(public))
         site.send_json("/v1/experiments/1/promote", {"variant": "a"})

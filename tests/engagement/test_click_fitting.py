@@ -8,9 +8,8 @@ from tastemap.engagement.click_logs import LoggedList, gain_of, model_order
 from tastemap.engagement.item_columns import ItemColumns
 from tastemap.engagement.reranker import Reranker
 from tastemap.models.arrays import to_arrays
-from tastemap.models.fitting import fit_model
-from tastemap.models.settings import Settings
 from tastemap.records import Item, Ratings
+from tests.models.tastes import fitted
 
 KEYS = np.arange(1, 61)  # odd and even keys are two tastes
 ITEMS = [Item(key, str(key), attributes={"sale": key % 3 == 0}) for key in range(61)]
@@ -25,7 +24,7 @@ def model():
         [np.sort(random.choice(KEYS[u % 2 :: 2], 10, False)) for u in range(300)]
     )
     users = np.arange(len(items)) // 10 + 1
-    return fit_model(Ratings(users, items, np.full(len(items), np.nan), users * 0), Settings())
+    return fitted(Ratings(users, items, np.full(len(items), np.nan), users * 0))
 
 
 def logs(appeal, count=3_000, seed=0):

@@ -6,13 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.planted import planted_ratings
-from tastemap.engine import pipeline
+from tastemap.engine import pipeline, sources
 from tastemap.engine.pipeline import Context
 from tastemap.engine.policy import Policy
 from tastemap.engine.recommender import Recommender
 from tastemap.engine.requests import ListRequest
 from tastemap.jobs.bulk_lists import PARALLEL_USERS, as_rows, everyones_lists
-from tastemap.models.fitting import fit_model
 from tastemap.models.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.filters import Filters
@@ -20,11 +19,12 @@ from tastemap.ranking.item_map import SCAN_ALL_ITEMS
 from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.serving_model import ServingModel
 from tastemap.records import History, Item
+from tests.models.tastes import fitted
 
 
 @pytest.fixture(scope="module")
 def recommender():
-    model = fit_model(planted_ratings(1500, 3200, 90_000, seed=0), Settings(dimensions=16))
+    model = fitted(planted_ratings(1500, 3200, 90_000, seed=0), Settings(dimensions=16))
     assert np.count_nonzero(model.counts) > SCAN_ALL_ITEMS
     items = [
         Item(key, str(key), genres=[f"half-{key % 2}", f"rare-{key % 100}"], hidden=key % 37 == 0)
@@ -35,11 +35,11 @@ def recommender():
 
 
 def similar(context, item_id):
-    return pipeline.rank(context, pipeline.similar(context, item_id))
+    return pipeline.rank(context, sources.similar(context, context.recommender.item(item_id).key))
 
 
 def personal(context, history):
-    return pipeline.rank(context, next(pipeline.personal(context, [history])))
+    return pipeline.rank(context, sources.personal(context, history))
 
 
 def test_default_probes_find_95_percent_of_the_exact_neighbours(recommender):

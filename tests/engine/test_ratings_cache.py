@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from tastemap.engine import ratings_cache
 from tastemap.engine.posted import posted_ratings
 from tastemap.store import rating_changes, schema
-from tastemap.store.histories import read_activity
+from tastemap.store.activity import read_events
 from tastemap.store.rating_writes import remove_rating, write_ratings
 from tastemap.store.ratings import user_ratings
 from tastemap.store.users import erase_user
@@ -40,7 +40,7 @@ def change_something(database, chance):
 
 def checked_blocks(database, copy):
     with database.snapshot() as connection:
-        blocks, stored = list(copy.blocks(connection)), read_activity(database, connection)
+        blocks, stored = list(copy.blocks(connection)), read_events(database, connection).rolled_up
     assert sorted(user for block in blocks for user in block.users) == sorted(set(stored.users))
     valued = stored[~np.isnan(stored.values)]
     assert list(zip(valued.users, valued.items, valued.values, strict=True)) == sorted(

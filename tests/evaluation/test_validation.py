@@ -6,15 +6,15 @@ import pytest
 from benchmarks.planted import planted_ratings
 from tastemap.evaluation import validation
 from tastemap.evaluation.validation import fit_and_validate, why_broken
-from tastemap.models.fitting import fit_model
+from tastemap.models.events import Events
 from tastemap.models.settings import Settings
-from tests.models.tastes import assert_same_model, make_ratings, taste_groups, with_values
+from tests.models.tastes import fitted, make_ratings, taste_groups, with_values
 
 RATINGS = taste_groups()
 
 
 def scores_of(ratings):
-    return fit_and_validate(ratings, Settings())[1]
+    return fit_and_validate(Events.of(ratings), Settings())[1]
 
 
 def with_shuffled_items(ratings):
@@ -23,29 +23,20 @@ def with_shuffled_items(ratings):
     return make_ratings(*pairs, ratings.values[first])
 
 
-def test_small_data_is_scored_and_then_fitted_on_every_row():
-    model, scores = fit_and_validate(RATINGS, Settings())
-    assert_same_model(model, fit_model(RATINGS, Settings()))
+def test_a_trial_is_scored_and_the_model_is_fitted_on_every_row():
+    model, scores = fit_and_validate(Events.of(RATINGS), Settings())
+    np.testing.assert_array_equal(model.vectors, fitted(RATINGS).vectors)
     assert scores["recall"] > 0.9 > 0.5 > scores["popular_recall"]
     assert scores["ndcg"] > scores["popular_ndcg"]
     assert 0.45 < scores["rmse"] < 0.8  # the planted noise alone is 0.5
     assert 400 < scores["users"] <= validation.SCORED_USERS
 
 
-@pytest.mark.parametrize(("recipe", "n_fits"), [("auto", 1), ("classic", 2)])
-def test_large_data_is_fitted_once_except_by_the_classic_recipe(monkeypatch, recipe, n_fits):
-    sizes = []
-
-    def counted_fit(ratings, *rest):
-        sizes.append(len(ratings))
-        return fit_model(ratings, *rest)
-
-    monkeypatch.setattr(validation, "fit_model", counted_fit)
-    monkeypatch.setattr(validation, "SCORED_USERS", 25)
-    model, scores = fit_and_validate(RATINGS, Settings(recipe))
-    assert len(sizes) == n_fits
-    assert sizes[0] < len(RATINGS)
-    assert scores["users"] >= validation.MIN_USERS
+@pytest.mark.parametrize("recipe", ["auto", "classic"])
+def test_the_trial_of_large_data_is_on_a_sample_of_its_users(monkeypatch, recipe):
+    monkeypatch.setattr(validation, "TRIAL_EVENTS", len(RATINGS) // 4)
+    model, scores = fit_and_validate(Events.of(RATINGS), Settings(recipe))
+    assert 100 < scores["users"] < 200
     np.testing.assert_array_equal(model.counts, np.bincount(RATINGS.items))
 
 
@@ -60,7 +51,7 @@ def test_bare_rows_have_no_rmse():
 def test_shuffled_item_ids_show_no_lead_and_are_called_broken():
     good, bad = scores_of(RATINGS), scores_of(with_shuffled_items(RATINGS))
     assert bad["ndcg"] < bad["popular_ndcg"] + 0.03  # more would mean scoring on trained rows
-    assert "lead over popular items" in why_broken(bad, good)
+    assert "lead over the best baseline" in why_broken(bad, good)
     assert why_broken(good, bad) is None
     assert why_broken(bad, {}) is why_broken({}, good) is None
 

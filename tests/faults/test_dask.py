@@ -17,7 +17,7 @@ TRAIN = "train", "--dimensions", 16, "--clusters", 8
 
 
 def write_wide_ratings(path, groups=90, items=100, users=12):
-    """Simulated: so many evenly rated items that the weights are solved in several blocks."""
+    """Simulated: so many ratings that the tables of neighbours are found in several parts."""
     chance = random.Random(0)
     rows = [
         f"u{group}-{user},i{group}-{item}\n"

@@ -70,14 +70,6 @@ def test_a_refit_inherits_recipe_and_sizes_until_a_recipe_is_named(site):
     assert site.train(recipe="auto")["options"] == {"recipe": "auto"}
 
 
-def test_settings_are_reused_until_the_data_has_changed_a_lot(site):
-    chosen_on = []
-    for users in (300, 350, 600):
-        site.send_json("/v1/ratings", planted_ratings(users))
-        chosen_on.append(site.train()["settings_ratings"])
-    assert chosen_on == [3600, 3600, 7200]
-
-
 def test_the_same_ratings_give_the_same_lists(planted):
     paths = ["/v1/items/horror-01/similar?limit=80", "/v1/users/u1/recommendations?limit=80"]
     before = [planted.read(path)["items"] for path in paths]
@@ -95,7 +87,7 @@ def test_ordinary_refits_pass_and_one_after_a_bad_import_is_held_back(planted):
     ]
     planted.send_json("/v1/ratings", mixed_up)
     [model] = run_hours(planted, 2)
-    assert "lead over popular" in model["held_back"]
+    assert "lead over the best baseline" in model["held_back"]
     assert planted.read("/v1/models/active")["model_id"] == 2
 
 

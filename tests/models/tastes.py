@@ -2,9 +2,16 @@
 
 import numpy as np
 
+from tastemap.engine import pipeline, sources
+from tastemap.evaluation.evaluator import on_its_own
 from tastemap.models.arrays import to_arrays
+from tastemap.models.events import Events
+from tastemap.models.fitting import fit_model
+from tastemap.models.settings import Settings
+from tastemap.ranking.lists import ListQuery
 from tastemap.records import NO_TIME, History, Ratings
 
+DEFAULTS = Settings()
 GROUPS = 4
 ITEMS_PER_GROUP = 20
 N_ITEMS = GROUPS * ITEMS_PER_GROUP
@@ -41,10 +48,18 @@ def taste_groups(n_users=600, seed=0):
     return make_ratings(users[rated], items[rated], stars[rated])
 
 
+def fitted(ratings, settings=DEFAULTS, *more):
+    return fit_model(Events.of(ratings), settings, *more)
+
+
+def ranked(model, history, length=5, **query):
+    """A personal list, as it is served."""
+    context = pipeline.Context(on_its_own(model), ListQuery(length, **query))
+    return pipeline.rank(context, sources.personal(context, history))
+
+
 def top_items(model, history, length=5):
-    scores = next(model.item_scores([history]))
-    scores[history.items] = scores[model.counts == 0] = -np.inf
-    return np.argsort(-scores)[:length]
+    return ranked(model, history, length).keys
 
 
 def assert_same_model(one, other):

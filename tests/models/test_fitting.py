@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 from benchmarks.planted import planted_ratings
 from tastemap.errors import ConflictError
 from tastemap.evaluation.metrics import co_liking, rmse
-from tastemap.models.fitting import fit_model
 from tastemap.models.settings import Settings
 from tests.models.tastes import (
     assert_same_model,
+    fitted,
     group_of,
     history,
     make_ratings,
+    ranked,
     taste_groups,
     top_items,
     with_values,
@@ -44,15 +45,16 @@ def nearest(model, item, among, length=10):
     size=st.sampled_from([None, 1, 2, 500]),
 )
 def test_any_handful_of_ratings_gives_a_usable_model(rows, recipe, size):
-    ratings = make_ratings(*np.array([*rows]).T, [*rows.values()])
+    users, items = np.array([*rows]).T
+    ratings = make_ratings(users, items, [*rows.values()], (users * items % 3) * 10**15)
     asked = Settings(recipe, dimensions=size, clusters=size, probes=size)
-    model = fit_model(ratings, asked)
+    model = fitted(ratings, asked)
     assert model.is_finite()
     assert replace(model.settings, scale=None) == asked
     assert 1 <= model.probes <= len(model.centroids)
     lowest, highest = (model.scale.low, model.scale.high) if model.predictor else (1, 1)
     for _, own in ratings.histories():
-        assert np.isfinite(next(model.item_scores([own]))).all()
+        assert np.isfinite(ranked(model, own, seen="include").scores).all()
         predicted = model.predict(own, np.arange(-1, 8))
         assert ((lowest <= predicted) & (predicted <= highest)).all()
 
@@ -72,7 +74,7 @@ def test_any_handful_of_ratings_gives_a_usable_model(rows, recipe, size):
 )
 def test_tastes_are_found_on_any_scale(rescale):
     ratings = with_values(RATINGS, rescale(RATINGS.values))
-    model = fit_model(ratings, Settings())
+    model = fitted(ratings)
     hits = [
         group_of(top_items(model, rows, 3)) == group_of(user) for user, rows in ratings.histories()
     ]
@@ -81,17 +83,17 @@ def test_tastes_are_found_on_any_scale(rescale):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_the_same_ratings_give_the_same_model(recipe):
-    assert_same_model(fit_model(RATINGS, Settings(recipe)), fit_model(RATINGS, Settings(recipe)))
+    assert_same_model(fitted(RATINGS, Settings(recipe)), fitted(RATINGS, Settings(recipe)))
 
 
 def test_no_ratings_is_a_clear_error():
     with pytest.raises(ConflictError, match="nothing to learn from"):
-        fit_model(RATINGS[:0], Settings())
+        fitted(RATINGS[:0])
 
 
 def test_progress_only_rises_and_reaches_the_end():
     shares = []
-    fit_model(RATINGS, Settings(), lambda stage, share: shares.append(share))
+    fitted(RATINGS, Settings(), lambda stage, share: shares.append(share))
     assert shares == sorted(shares)
     assert shares[-1] == pytest.approx(1)
 
@@ -101,19 +103,19 @@ def test_popularity_takes_many_good_ratings():
     ratings = make_ratings(
         users, np.repeat([1, 2, 3], [3, 40, 100]), np.repeat([5, 4, 1], [3, 40, 100])
     )
-    perfect, well_liked, hated = fit_model(ratings, Settings()).popularity[1:]
+    perfect, well_liked, hated = fitted(ratings).popularity[1:]
     assert well_liked > perfect > hated
 
 
 def test_a_stranger_is_predicted_each_items_own_level():
     users, items = np.divmod(np.arange(600), 3)
     stars = np.array([2, 3, 4])[items] + np.random.default_rng(0).integers(-1, 2, 600)
-    model = fit_model(make_ratings(users, items, stars), Settings())
+    model = fitted(make_ratings(users, items, stars))
     np.testing.assert_allclose(model.predict(history({}), np.arange(3)), [2, 3, 4], atol=0.2)
 
 
 def test_the_default_probes_find_nearly_all_exact_neighbours():
-    model = fit_model(with_values(planted_ratings(1500, 1200, 30_000), np.nan), Settings())
+    model = fitted(with_values(planted_ratings(1500, 1200, 30_000), np.nan))
     rated, found = model.counts > 0, []
     for item in np.flatnonzero(rated):
         searched = np.argsort(-model.centroids @ model.vectors[item])[: model.probes]
@@ -124,7 +126,7 @@ def test_the_default_probes_find_nearly_all_exact_neighbours():
 
 
 def test_the_classic_recipe_gives_the_textbook_neighbours_of_toy_story():
-    model = fit_model(movielens("u.data"), Settings("classic"))
+    model = fitted(movielens("u.data"), Settings("classic"))
     neighbours = nearest(model, 1, model.cluster_ids == model.cluster_ids[1], 6)
     assert neighbours.tolist() == [121, 117, 405, 151, 118, 222]
     assert np.linalg.norm(model.vectors[1] - model.vectors[121]) == pytest.approx(67, abs=0.5)
@@ -135,7 +137,7 @@ def test_similar_items_share_more_fans_than_the_classic_recipes():
     ratings = movielens("u.data")
     is_held = ratings.users % 4 == 0
     fans = ratings[is_held & (ratings.values >= 4)]
-    auto, classic = (fit_model(ratings[~is_held], Settings(recipe)) for recipe in RECIPES)
+    auto, classic = (fitted(ratings[~is_held], Settings(recipe)) for recipe in RECIPES)
     ours = co_liking(lambda item: nearest(auto, item, auto.counts > 0), fans)
     ids = classic.cluster_ids
     assert ours > 1.25 * co_liking(lambda item: nearest(classic, item, ids == ids[item]), fans)
@@ -143,6 +145,6 @@ def test_similar_items_share_more_fans_than_the_classic_recipes():
 
 def test_predicted_ratings_on_movielens_beat_the_published_error():
     train, test = movielens("u1.base"), movielens("u1.test")
-    model, histories = fit_model(train, Settings()), dict(train.histories())
+    model, histories = fitted(train), dict(train.histories())
     predicted = [model.predict(histories[user], rows.items) for user, rows in test.histories()]
     assert rmse(np.concatenate(predicted), test.values) < 0.889

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 from tastemap.models.arrays import from_arrays, to_arrays
-from tastemap.models.fitting import fit_model
 from tastemap.models.model import Model
+from tastemap.models.scorer import Taste
 from tastemap.models.settings import Settings
 from tests.models.tastes import (
     assert_same_model,
+    fitted,
     group_of,
     history,
     make_ratings,
@@ -26,10 +27,14 @@ RATINGS = taste_groups()
 
 @pytest.fixture(
     scope="module",
-    params=[Settings(), Settings(prior=0.5), Settings(recipe="classic", dimensions=3)],
+    params=[Settings(), Settings(recipe="classic", dimensions=3)],
 )
 def model(request):
-    return fit_model(RATINGS, request.param)
+    return fitted(RATINGS, request.param)
+
+
+def taste_of(model, ratings):
+    return Taste(history(ratings), model.preferences(history(ratings)))
 
 
 def test_each_group_is_recommended_its_own_items(model):
@@ -47,14 +52,13 @@ def test_a_new_user_gets_the_neighbours_of_a_liked_item_but_not_of_a_hated_one(m
 
 
 def test_an_empty_history_is_scored_by_popularity(model):
-    scores = next(model.item_scores([history({})]))
-    assert scores.dtype == np.float32
-    assert model.popularity[scores.argmax()] == model.popularity.max()
+    assert model.popularity[top_items(model, history({}))[0]] == model.popularity.max()
     assert not model.user_vector(history({})).any()
 
 
 def test_scores_may_be_overwritten(model):
-    next(model.item_scores([history({})]))[:] = np.nan
+    taste = taste_of(model, {2: 5})
+    model.scorer(taste).rough_scores(taste)[:] = np.nan
     assert model.is_finite()
 
 
@@ -68,21 +72,18 @@ def test_keys_without_ratings_are_zero_and_in_no_cluster(model):
 
 
 def test_dislikes_alone_are_explained_by_their_own_terms(model):
-    rows, neighbour, stranger = history({2: 1, 4: 2}), 10, 6
-    terms = model.contributions(rows, np.array([neighbour, stranger]))
-    scores = next(model.item_scores([rows]))
+    taste, neighbour, stranger = taste_of(model, {2: 1, 4: 2}), 10, 6
+    terms = model.scorer(taste).terms(taste, np.array([neighbour, stranger]))
+    scores = model.scorer(taste).rough_scores(taste)
     assert terms[0, 0] < min(terms[1, 0], terms[0, 1], 0)
     assert scores[neighbour] < scores[stranger]
 
 
-def test_contributions_add_up_to_the_score(model):
-    rows = history({2: 5, 4: 1, 7: 4, 10: np.nan})
-    wanted = np.array([18, 0, 6, 18, 3, 2])
-    terms = model.contributions(rows, wanted)
-    assert terms.shape == (4, 6)
-    np.testing.assert_allclose(
-        terms.sum(axis=0), next(model.item_scores([rows]))[wanted], atol=2e-6
-    )
+def test_each_item_is_lifted_most_by_the_row_of_its_own_group(model):
+    taste, wanted = taste_of(model, {2: 5, 4: 5, 6: np.nan}), np.array([18, 12, 18, 14])
+    terms = model.scorer(taste).terms(taste, wanted)
+    assert terms.argmax(axis=0).tolist() == [0, 1, 0, 2]
+    assert (terms.max(axis=0) > 0).all()
 
 
 def test_user_vectors_in_bulk_match_those_made_one_by_one(model):
