@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from tastemap.store.dialects import IdText, Json, Moment, Vector
 
-REVISION = "0005"  # named here so that opening a database need not load Alembic
+REVISION = "0006"  # named here so that opening a database need not load Alembic
 
 KEY, SCORE = np.dtype("<i4"), np.dtype("<f4")  # as packed in binary columns
 
