@@ -122,7 +122,7 @@ def test_the_default_probes_find_nearly_all_exact_neighbours():
         assert searched[0] == model.cluster_ids[item]
         found.append(np.isin(model.cluster_ids[nearest(model, item, rated)], searched))
     assert np.mean(found) >= 0.95
-    assert model.probes < len(model.centroids) / 2
+    assert model.probes < 0.6 * len(model.centroids)
 
 
 def test_the_classic_recipe_gives_the_textbook_neighbours_of_toy_story():

@@ -21,10 +21,11 @@ RING = 120
 
 
 def walks(step):
-    """Each user takes eight items in a row round a ring, one a day."""
-    users, days = np.divmod(np.arange(8 * 900), 8)
-    starts = np.random.default_rng(0).integers(RING, size=900)
-    return make_ratings(users + 1, (starts[users] + step * days) % RING + 1, np.nan, days * DAY)
+    """Users go round a ring, an item a day, and now and then jump to another place on it."""
+    random, (users, days) = np.random.default_rng(0), np.divmod(np.arange(8 * 900), 8)
+    jumps = (random.random(len(days)) < 0.25) | (days == 0)
+    places = np.cumsum(np.where(jumps, random.integers(RING, size=len(days)), step)) % RING
+    return make_ratings(users + 1, places + 1, np.nan, days * DAY).without_repeats()
 
 
 def in_turn(*items):

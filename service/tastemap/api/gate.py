@@ -58,9 +58,9 @@ class Gate:
             for route in self.hot_routes:
                 if match := route.path_regex.match(path):
                     scope["app"], scope["route"] = self.app, route
-                    [(name, text)] = match.groupdict().items()
-                    id_ = route.param_convertors[name].convert(text)
-                    response = await route.endpoint(Request(scope), id_)
+                    named = match.groupdict().items()
+                    ids = [route.param_convertors[name].convert(text) for name, text in named]
+                    response = await route.endpoint(Request(scope), *ids)
                     return await response(scope, receive, send)  # type: ignore[no-any-return]
         elif path.startswith("/v1/") and int(headers.get(b"content-length", 0)) > limits.BODY_BYTES:
             return await too_large()(scope, receive, send)

@@ -77,7 +77,7 @@ def together(context: Context, basket: Ints) -> Ranked:
     source: Source = "similar"
     keys, scores = NO_CANDIDATES
     if pairs := serving.model.together:
-        keys, scores, source = pairs.scores(placed, recommender.is_public)
+        keys, scores, source = pairs.scores(placed, serving.model.vectors, recommender.is_public)
         kept = serving.shareable(context.eligible)[keys]
         kept &= ~np.isin(keys, np.append(basket, context.excluded))
         keys, scores = keys[kept], scores[kept]

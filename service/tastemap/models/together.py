@@ -12,6 +12,7 @@ from tastemap.models.implicit_feedback import PURCHASE
 from tastemap.models.matrix import Sparse, scaled
 from tastemap.models.neighbours import Neighbours, top_of_product
 from tastemap.models.trends import faded
+from tastemap.models.vectors import unit_rows
 from tastemap.records import NO_TIME, Floats, Ints, Mask, run_bounds
 
 PARTNERS = 50
@@ -20,6 +21,7 @@ SITTING_PAUSE = 30 * 60 * 10**6  # microseconds: a longer one ends a sitting
 HALF_LIFE_DAYS, TREND_DAYS = 120, 7
 OLD_BASKETS = 0.003  # the weight that never fades
 TREND_POWER, TREND_PRIOR = 0.5, 0.3
+LIKENESS = 2
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,17 @@ class Together:
     people: Ints  # whose baskets each row rests on
 
     def scores(
-        self, basket: Ints, public: bool
+        self, basket: Ints, vectors: Floats, public: bool
     ) -> tuple[Ints, Floats, Literal["orders", "sittings"]]:
         basket = basket[basket < len(self.people)]
         basket = basket[self.people[basket] >= (FEWEST_PEOPLE if public else 1)]
         if ordered := self.from_orders[basket].any():
             basket = basket[self.from_orders[basket]]
-        weights = self.partners.weights[basket]
-        keys, rows = np.unique(self.partners.targets[basket][weights > 0], return_inverse=True)
+        targets, weights = self.partners.targets[basket], self.partners.weights[basket]
+        # Rare pairs are partly chance, less so between items that the same people like.
+        cosines = np.matvec(unit_rows(vectors[targets]), unit_rows(vectors[basket]))
+        weights = weights * np.exp(LIKENESS * (cosines - 1))
+        keys, rows = np.unique(targets[weights > 0], return_inverse=True)
         sums = np.bincount(rows, weights[weights > 0], len(keys)).astype(np.float32)
         return keys, sums, "orders" if ordered else "sittings"
 

@@ -10,7 +10,7 @@ from tastemap.records import Floats
 
 FIXED_WEIGHTS = {
     **{"near_even": 0.3, "near_mild": 0.3, "after_mild": 0.3, "before_mild": 0.2},
-    **{"cosine_mild": 0.5, "rank_32": 0.5, "rank_256": 0.3, "week_trend": 0.5},
+    **{"cosine_mild": 0.5, "rank_16": 0.4, "week_trend": 0.5},
     **{"own": 1, "times_bought": 1, "disliked": -8},
 }
 FIXED_OFFSET = -7

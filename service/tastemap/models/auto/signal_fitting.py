@@ -36,7 +36,7 @@ SEQUENCE_REACH, SEQUENCE_RANK, SEQUENCE_PRIOR = 20, 64, 3
 WEEK_DAYS, SEASON_DAYS = 7, 45  # half-lives
 BYTE = 127  # vectors are stored a byte per number, as lists wait on memory above all
 AGAIN_PRIOR = 10  # buyers
-MOST_ROWS, MOST_LINKS = 400, 2_500
+MOST_ROWS, MOST_LINKS = 400, 3_000
 KNEE_SHARE, KNEE_USERS = 0.1, 200  # of a signal's best value, averaged over so many users
 
 
