@@ -4,12 +4,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 from tastemap.records import Floats, Ints
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+CACHE_LINE = 64  # bytes
 BUCKETS = 512
 DROPPED_BITS = 18  # of a float32, which leaves five of its fraction
 
@@ -41,3 +44,24 @@ def largest(values: Floats, count: int) -> Ints:
             places[starts[bucket]] = place
             starts[bucket] += 1
     return places
+
+
+@intrinsic
+def _prefetch(_: object, address: types.Integer) -> Any:
+    def generate(context: Any, builder: Any, signature: object, arguments: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        to_read_from_l2 = [number(0), number(2), number(1)]
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), *to_read_from_l2])
+
+    return types.void(address), generate
+
+
+@compiled
+def fetch(table: np.ndarray, keys: Ints, width: int) -> None:
+    """Asks for the start of these rows all at once. A list would wait for each in turn."""
+    for key in keys:
+        start = table.ctypes.data + np.uintp(key * table.strides[0])
+        for offset in range(0, width * table.itemsize + CACHE_LINE - 1, CACHE_LINE):
+            _prefetch(start + np.uintp(offset))  # type: ignore[call-arg]

@@ -21,11 +21,12 @@ from tastemap.models.auto.columns import (
     VOTES,
     WIDTH,
 )
-from tastemap.models.compiled import compiled, largest
+from tastemap.models.compiled import compiled, fetch, largest
 from tastemap.records import DAY, Floats, Ints, Mask
 
 ZERO, ONE, TRACE = np.float32(0), np.float32(1), np.float32(1e-30)
-MILD_POWER, SHARP_POWER = 0.7, 2.0  # a row counts (1 + rows since) to the minus this
+MILD_POWER = np.float32(0.7)  # a row counts (1 + rows since) to the minus this, or if sharp, 2
+LOGIT_RANGE = np.float32(60)  # within which a float32 holds the exponential
 OLDEST_DAYS = 3650.0  # also the age of an undated row
 # Tables × recencies: the fixed sum that picks candidates.
 MIX = np.array([[1, 0.5, 0.2], [0.7, 0.4, 0.15], [0, 0.5, 0.5], [0, 0.3, 0.2]], np.float32)
@@ -46,18 +47,18 @@ def recency(preferences: Floats, times: Ints, counted: int) -> tuple[Floats, Flo
             start = row
             while end < size and times[end] == times[start]:
                 end += 1
-        back = size - (start + end + 1) / 2
+        back = np.float32(size - (start + end + 1) / 2)
         since[row, 0] = min((float(times[-1]) - float(times[row])) / DAY, OLDEST_DAYS)
         since[row, 1] = back
         if row >= size - counted:
             shares[row, 0] = preferences[row]
-            shares[row, 1] = preferences[row] * (1 + back) ** -MILD_POWER
-            shares[row, 2] = preferences[row] * (1 + back) ** -SHARP_POWER
+            shares[row, 1] = preferences[row] * (ONE + back) ** -MILD_POWER
+            shares[row, 2] = preferences[row] / ((ONE + back) * (ONE + back))
             for way in range(3):
                 totals[way] += abs(shares[row, way])
     for row in range(size):
         for way in range(3):
-            shares[row, way] /= max(totals[way], np.float32(1e-30))
+            shares[row, way] /= max(totals[way], TRACE)
     return shares, since
 
 
@@ -67,6 +68,10 @@ def linked(rows: Rows, tables: Tables, slots: Ints) -> tuple[Ints, Floats]:
     (targets, weights), size, totals = tables, len(rows.items), slots.view(np.float32)
     room = (size - rows.first) * rows.depth + SEQUENCE_ROWS * targets.shape[2]
     keys, count = np.empty(room * len(targets) + 1, np.int32), np.uint32(0)
+    for table in range(len(targets)):
+        first, depth = _reach(rows, tables, table)
+        fetch(targets[table], rows.items[first:], depth)
+        fetch(weights[table], rows.items[first:], depth)
     for table in range(len(targets)):
         first, depth = _reach(rows, tables, table)
         for row in range(first, size):
@@ -85,7 +90,8 @@ def linked(rows: Rows, tables: Tables, slots: Ints) -> tuple[Ints, Floats]:
 
 @compiled
 def pick(
-    found: tuple[Ints, Floats],
+    rows: Rows,
+    tables: Tables,
     lifts: Floats,
     popular: Ints,
     allowed: Mask,
@@ -94,12 +100,13 @@ def pick(
     slots: Ints,
 ) -> Ints:
     """Of the linked items up to `counts[0]`, and then popular ones up to `counts[1]` in all."""
-    (keys, sums), count = found, 0
+    (keys, sums), count = linked(rows, tables, slots), 0
     for key in left_out:
         slots[key] = 1
     values = np.zeros(len(keys), np.float32)
     for place, key in enumerate(keys):
-        values[place] = sums[place] * lifts[key] * (allowed[key] and not slots[key])
+        at = np.uint32(key)
+        values[place] = sums[place] * lifts[at] * np.float32(allowed[at] & (slots[at] == 0))
     picked = np.empty(counts[1], np.int32)
     for place in largest(values, counts[0]):
         picked[count], slots[keys[place]] = keys[place], 1
@@ -121,6 +128,11 @@ def describe(
     rows: Rows, keys: Ints, tables: Tables, embeddings: Embeddings, facts: Floats, slots: Ints
 ) -> Floats:
     """Keys × inputs, not yet squashed. No key may come twice."""
+    for some in (rows.items[rows.first :], keys):
+        for vectors in (embeddings.vectors, embeddings.sequence):
+            fetch(vectors, some, vectors.shape[1])
+        for numbers in (embeddings.scales, facts):
+            fetch(numbers, some, 1)
     inputs = np.zeros((len(keys), WIDTH), np.float32)
     for place, key in enumerate(keys):
         slots[key] = place + 1
@@ -169,6 +181,22 @@ def squash(inputs: Floats, knees: Floats) -> None:
             value = inputs[row, column] / knees[column]
             root = np.sqrt(abs(value) + ONE)
             inputs[row, column] = value / (root * np.sqrt(root))
+
+
+@compiled
+def odds(inputs: Floats, knees: Floats, weights: tuple[Floats, ...]) -> Floats:
+    """The exponential of a `Network`'s logits. Squashes `inputs` in place."""
+    squash(inputs, knees)
+    linear, inner, biases, outer, offset = weights
+    hidden, found = inputs @ inner, np.empty(len(inputs), np.float32)
+    for row in range(len(inputs)):
+        logit = offset[0]
+        for column in range(len(linear)):
+            logit += inputs[row, column] * linear[column]
+        for unit in range(len(outer)):
+            logit += max(hidden[row, unit] + biases[unit], ZERO) * outer[unit]
+        found[row] = np.exp(min(max(logit, -LOGIT_RANGE), LOGIT_RANGE))
+    return found
 
 
 @compiled

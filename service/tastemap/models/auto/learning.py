@@ -141,11 +141,13 @@ def _sampled(hits: Floats, own: Mask | None, random: np.random.Generator) -> tup
 
 
 def _stacked(ranker: Ranker, samples: list[tuple[Floats, Floats, Floats]]) -> Examples:
+    from tastemap.models.auto.kernels import squash
+
     shape = len(samples), SAMPLED
     inputs, wanted = np.zeros((*shape, WIDTH), np.float32), np.zeros(shape, np.float32)
     examples = Examples(inputs, wanted, np.full(shape, -1e4, np.float32))  # unused places never win
     for number, sample in enumerate(samples):
         for array, values in zip(examples, sample, strict=True):
             array[number, : len(values)] = values
-    ranker.squashed(inputs.reshape(-1, WIDTH))
+    squash(inputs.reshape(-1, WIDTH), ranker.knees)
     return examples

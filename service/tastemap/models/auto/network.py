@@ -43,11 +43,9 @@ class Network:
         no_units = np.zeros((WIDTH, 0), np.float32)
         return cls(linear, no_units, linear[:0], linear[:0], np.array([FIXED_OFFSET], np.float32))
 
-    def logits(self, inputs: Floats) -> Floats:
-        hidden = inputs @ self.inner
-        hidden += self.biases
-        np.maximum(hidden, 0, out=hidden)
-        return np.asarray(inputs @ self.linear + hidden @ self.outer + self.offset)
+    @property
+    def weights(self) -> tuple[Floats, ...]:
+        return self.linear, self.inner, self.biases, self.outer, self.offset
 
 
 def learn(examples: Examples, seed: int) -> Network:
@@ -77,28 +75,28 @@ def learn(examples: Examples, seed: int) -> Network:
             size = np.sqrt(square / (1 - 0.99**step)) + 1e-7
             part -= rate * (mean / (1 - 0.9**step) / size + DECAY * part)
 
+    some = Examples(*(array[:: count // 500 + 1] for array in standard))
+    total = np.median(np.logaddexp.reduce(_forward(parts, some)[1], axis=1))
     linear, inner, biases, outer = parts
-    inner = inner / spreads[:, None]
-    learned = Network(
-        start.linear + linear / spreads,
-        inner,
-        biases - means @ inner,
-        outer,
-        np.zeros(1, np.float32),
-    )
-    some = slice(None, None, count // 500 + 1)
-    totals = np.logaddexp.reduce(
-        learned.logits(examples.inputs[some]) + examples.offsets[some], axis=1
-    )
-    learned.offset[0] = -np.median(totals)
-    return learned
+    linear, inner = linear / spreads, inner / spreads[:, None]
+    offset = np.array([-total - means @ linear], np.float32)
+    return Network(start.linear + linear, inner, biases - means @ inner, outer, offset)
 
 
-def _slopes(parts: list[Floats], batch: Examples) -> list[Floats]:
+def _forward(parts: list[Floats], batch: Examples) -> tuple[Floats, Floats]:
+    """The hidden layer, and examples × candidates of logits."""
     linear, inner, biases, outer = parts
     inputs = batch.inputs.reshape(-1, WIDTH)
     hidden = np.maximum(inputs @ inner + biases, 0)
-    logits = (inputs @ linear + hidden @ outer).reshape(batch.offsets.shape) + batch.offsets
+    return hidden, (inputs @ linear + hidden @ outer).reshape(batch.offsets.shape) + batch.offsets
+
+
+def _slopes(parts: list[Floats], batch: Examples) -> list[Floats]:
+    (hidden, logits), inputs, outer = (
+        _forward(parts, batch),
+        batch.inputs.reshape(-1, WIDTH),
+        parts[3],
+    )
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     expected = odds * (batch.wanted.sum(axis=1) / odds.sum(axis=1))[:, None]
     errors, active = (expected - batch.wanted).ravel() / len(odds), np.sign(hidden)

@@ -10,8 +10,6 @@ from tastemap.models.auto.signals import Signals
 from tastemap.models.scorer import TIE_BREAK, Taste
 from tastemap.records import Floats, Ints, Mask
 
-LOGIT_RANGE = 60  # within which a float32 holds the exponential
-
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
@@ -44,13 +42,8 @@ class Ranker:
         terms[order[rows.first :]] = self._scores(taste, inputs) - lower
         return terms[:, columns]
 
-    def squashed(self, inputs: Floats) -> Floats:
-        """In place."""
+    def _scores(self, taste: Taste, inputs: Floats) -> Floats:
         from tastemap.models.auto import kernels
 
-        kernels.squash(inputs, self.knees)
-        return inputs
-
-    def _scores(self, taste: Taste, inputs: Floats) -> Floats:
-        logits = (self.new if taste.seen == "exclude" else self.again).logits(self.squashed(inputs))
-        return np.asarray(np.exp(np.minimum(np.maximum(logits, -LOGIT_RANGE), LOGIT_RANGE)))
+        network = self.new if taste.seen == "exclude" else self.again
+        return kernels.odds(inputs, self.knees, network.weights)

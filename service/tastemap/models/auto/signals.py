@@ -45,7 +45,7 @@ class Signals:
         return Rows(
             np.asarray(items[order], np.int32),
             preferences,
-            np.ones_like(preferences) if implied is None else times_bought(preferences),
+            np.ones(len(items), np.float32) if implied is None else times_bought(preferences),
             np.ones(len(items), bool) if implied is None else ~is_browsing(implied[order]),
             *kernels.recency(preferences, times[order], counted),
             len(items) - counted,
@@ -65,9 +65,9 @@ class Signals:
         if seen != "only":
             known = np.asarray(left_out[left_out < len(self.lifts)], np.int32)
             barred = np.concatenate([rows.items, known]) if len(known) else rows.items
-            found, counts = self.linked(rows), (LINKED_CANDIDATES, CANDIDATES)
+            counts = LINKED_CANDIDATES, CANDIDATES
             keys = kernels.pick(
-                found, self.lifts, self.popular, allowed, barred, counts, self._slots
+                rows, self._tables, self.lifts, self.popular, allowed, barred, counts, self._slots
             )
         if seen == "exclude" and rows.seen.all():
             return keys
