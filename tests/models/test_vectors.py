@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tastemap.models.ratings.inverses import inverses
 from tastemap.models.vectors import top_k_candidates
 
 
@@ -22,3 +23,9 @@ def test_contenders_hold_the_best_and_their_ties_and_nothing_ruled_out(
     assert len(rows) == len(set(rows))
     assert np.isfinite(scores[rows]).all()
     assert set(np.flatnonzero((scores >= bar) & np.isfinite(scores))) <= set(rows)
+
+
+def test_small_inverses_equal_numpys():
+    factors = np.random.default_rng(0).standard_normal((50, 13, 20), np.float32)
+    matrices = factors @ factors.mT * np.logspace(-4, 6, 50, dtype=np.float32)[:, None, None]
+    np.testing.assert_allclose(inverses(matrices), np.linalg.inv(matrices), rtol=1e-3)

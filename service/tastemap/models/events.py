@@ -76,11 +76,13 @@ class Events:
 
 def in_order_of_time(users: Ints, times: Ints, seed: int = 0) -> Ints:
     """Rows by user and then time. Ties fall at random, as the order of keys means nothing."""
-    shuffle = np.random.default_rng(seed).random(len(users), np.float32)
-    order = np.empty(len(users), np.intp)
+    random, order = np.random.default_rng(seed), np.empty(len(users), np.intp)
     # A piece at a time is several times quicker, as it stays in the processor's cache.
     cuts = np.searchsorted(users, users[::SORTED_AT_ONCE])
     for start, end in pairwise([*np.unique(cuts), len(users)]):
-        own = slice(start, end)
-        order[own] = start + np.lexsort((shuffle[own], times[own], users[own]))
+        rows = start + random.permutation(end - start)
+        rows = rows[np.argsort(times[rows])]
+        sizes = np.diff(run_bounds(users[start:end]))
+        owners = np.arange(len(sizes), dtype=np.uint16).repeat(sizes)  # small, for a radix sort
+        order[start:end] = rows[np.argsort(owners[rows - start], kind="stable")]
     return order

@@ -11,9 +11,9 @@ from tastemap.records import DAY, Ratings
 
 def precompile() -> None:
     users, items = np.nonzero(np.tri(6, dtype=np.int32))
-    ratings = Ratings(users + 1, items + 1, np.full(len(users), np.nan), items * DAY)
+    ratings = Ratings(users + 1, items + 1, 1.0 + items % 5, items * DAY)
     model = fit_model(Events.of(ratings), Settings())
-    history = ratings[:1].history()
+    history = ratings[-1:].history()._replace(values=np.array([5.0]))
     taste = Taste(history, model.preferences(history))
     keys, _ = model.scorer(taste).candidates(taste, model.counts > 0, history.items)
     model.scorer(taste).terms(taste, keys)

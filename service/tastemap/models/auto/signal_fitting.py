@@ -118,14 +118,14 @@ def _sequence(
     rows = rows[in_order_of_time(events.users[rows], events.times[rows], seed)]
     sequence = events.users[rows], events.items[rows], events.times[rows]
     damping = ((degrees + SEQUENCE_PRIOR) ** -TARGET_POWER).astype(np.float32)
-    after, before = top_followers(sequence, damping, SEQUENCE_REACH, 2 * width)
+    after, before = top_followers(sequence, damping, SEQUENCE_REACH, width)
     pairs = scaled(after.matrix() + before.matrix(), np.ones(len(degrees)), 1 / damping)
     if not pairs.nnz:
         return [], no_embeddings
     pairs = (pairs + pairs.T).tocsr() / 2
     embeddings = _embeddings(pairs, seed)
     sources = ((degrees + SEQUENCE_PRIOR) ** -0.5).astype(np.float32)[:, None]
-    tables = [table.first(width) for table in (after, before)]
+    tables = after, before
     return [Neighbours(table.targets, table.weights * sources) for table in tables], embeddings
 
 

@@ -47,7 +47,10 @@ class Evidence:
 
     def beliefs(self, prior_means: Floats, prior_precision: Floats, noise: Floats) -> Beliefs:
         """The posterior, given each problem's noise variance."""
-        covariances = np.linalg.inv(self.grams / noise[:, None, None] + prior_precision)
+        from tastemap.models.ratings.inverses import inverses
+
+        precisions = self.grams / noise[:, None, None] + prior_precision
+        covariances = inverses(np.ascontiguousarray(precisions, np.float32))
         pulls = self.pulls / noise[:, None] + prior_means @ prior_precision
         return Beliefs(np.einsum("nij,nj->ni", covariances, pulls), covariances)
 
