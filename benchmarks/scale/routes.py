@@ -26,7 +26,8 @@ READS = [
     *("/v1/users/{n}/ratings", "/v1/users/{n}/predictions?item_id=7", "/v1/users/{n}/similar"),
     *("/v1/users/{n}/similar?metric=pearson", "/v1/engagement", "/v1/reranker", "/v1/defaults"),
     *("/v1/experiments", "/v1/together?item_id={n}", "/v1/users/{n}/interactions"),
-    "/v1/visitors/{n}/recommendations",
+    *("/v1/visitors/{n}/recommendations", "/v1/newest", "/v1/search?q=film+{n}", "/v1/rules"),
+    "/v1/users/{n}/export",
 ]
 
 
@@ -62,6 +63,13 @@ def _requests(client: httpx.Client, n: int) -> Iterator[Request]:
         "POST /v1/recommendations?group": {"user_ids": [n, n + 20, n + 40]},
         "POST /v1/ratings": batch,
         "POST /v1/interactions": [{"visitor_id": n, "item_id": 7, "type": "view"}],
+        "POST /v1/users/new-{n}/merge": {"visitor_id": n},
+        "POST /v1/tokens": {"user_id": n},
+        "POST /v1/shelves": {"user_id": n, "shelves": [{"kind": "because"}, {"kind": "popular"}]},
+        "POST /v1/rules": {"name": "x", "action": "pin", "item_ids": [n]},
+        "GET /v1/rules/{n}": None,
+        "PATCH /v1/rules/{n}": {"position": 2},
+        "DELETE /v1/rules/{n}": None,
         "DELETE /v1/users/new-{n}/ratings/7": None,
         "DELETE /v1/users/new-{n}": None,
         "POST /v1/items": [{"item_id": f"new-{n}", "title": "A film", "genres": ["genre-3"]}],

@@ -40,4 +40,4 @@ class TooManyError(TastemapError):
 
 
 def needs_api_key(what: str) -> ForbiddenError:
-    return ForbiddenError(f"{what} needs the API key; the read key is not enough.")
+    return ForbiddenError(f"{what} needs the API key.")

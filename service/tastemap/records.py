@@ -151,6 +151,12 @@ def arrival_times(now: datetime, orders: Ints) -> Ints:
     return np.asarray(to_microseconds(now) - len(orders) + np.cumsum(is_later))
 
 
+def is_among(keys: Ints, others: Ints) -> Mask:
+    """As `np.isin`, which takes several times as long on the few keys of a list."""
+    others = np.sort(others)
+    return others.searchsorted(keys) != others.searchsorted(keys, "right")
+
+
 def run_bounds(values: Ints) -> Ints:
     """Where each run of equal values starts, and then their number."""
     is_bound = np.ones(len(values) + 1, bool)

@@ -4,17 +4,24 @@ import pytest
 from tests.support.site import open_site
 
 READ_KEY = {"authorization": "Bearer public"}
+VISITOR = "7f3a5c18e29b4d06"
 FOR_EVERYONE = {"/healthz", "/readyz"}
 FOR_READ_KEY = {
     *("get /v1/items", "get /v1/items/1", "get /v1/items/1/similar", "get /v1/popular"),
-    *("get /v1/trending", "get /v1/clusters", "get /v1/clusters/1"),
-    *("post /v1/recommendations", "post /v1/events", "post /v1/interactions", "get /v1/together"),
+    *("get /v1/trending", "get /v1/newest", "get /v1/search", "get /v1/together"),
+    *("get /v1/clusters", "get /v1/clusters/1", f"get /v1/visitors/{VISITOR}/recommendations"),
+    *("post /v1/recommendations", "post /v1/shelves", "post /v1/events", "post /v1/interactions"),
+}
+FOR_ANY_TOKEN = {"post /v1/ratings"}  # its body names the user
+FOR_OWN_TOKEN = {
+    *("get /v1/users/1/recommendations", "get /v1/users/1/ratings"),
+    *("get /v1/users/1/interactions", "delete /v1/users/1/ratings/1"),
 }
 
 
 class Ones(dict):
     def __missing__(self, name):
-        return 1
+        return VISITOR if name == "visitor_id" else 1
 
 
 def routes(site):
@@ -33,13 +40,25 @@ def test_every_route_refuses_a_missing_or_wrong_key(unchanging, header):
         assert unchanging.get(path, headers={"authorization": header}).status_code == 200
 
 
-def test_the_read_key_opens_only_what_reveals_no_stored_user(unchanging):
-    allowed = {
-        f"{method} {path}"
-        for method, path in routes(unchanging)
-        if unchanging.request(method, path, headers=READ_KEY).status_code != 403
-    }
-    assert allowed == FOR_READ_KEY
+def test_every_route_with_no_key_the_read_key_a_token_and_anothers_token(keyed):
+    def statuses(key):
+        headers = {"authorization": f"Bearer {key}".strip()}
+        answers = ((m, path, keyed.request(m, path, headers=headers)) for m, path in routes(keyed))
+        return {f"{method} {path}": answer.status_code for method, path, answer in answers}
+
+    own, other = (keyed.send_json("/v1/tokens", {"user_id": id_})["token"] for id_ in "12")
+    assert set(statuses("").values()) == {401}
+    for key, expected in [
+        ("public", FOR_READ_KEY),
+        (other, FOR_READ_KEY | FOR_ANY_TOKEN),
+        (own, FOR_READ_KEY | FOR_ANY_TOKEN | FOR_OWN_TOKEN),
+    ]:
+        found = statuses(key)
+        assert {route for route, status in found.items() if status != 403} == expected
+        assert set(found.values()) <= {200, 403, 404, 422}
+
+
+def test_the_read_key_names_no_stored_user(unchanging):
     for path in ("/v1/popular", "/v1/items/horror-01/similar", "/v1/items", "/v1/trending"):
         assert unchanging.get(path, headers=READ_KEY).status_code == 200
         assert unchanging.get(f"{path}?user_id=u0", headers=READ_KEY).status_code == 403

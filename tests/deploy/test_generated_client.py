@@ -1,13 +1,16 @@
-"""A client made by openapi-python-client, which sends every default that the document names."""
+"""Clients made by openapi-python-client, which sends every default, and openapi-typescript."""
 
 import importlib
+import json
+import shutil
 import sys
 
 import pytest
 
-from tests.deploy.checkout import run
+from tests.deploy.checkout import ROOT, require, run
 from tests.support.clicks import start_experiment
 from tests.support.site import open_site
+from tests.support.tastes import plant
 
 
 @pytest.fixture(scope="module")
@@ -60,3 +63,50 @@ def test_it_reads_errors_as_problems(generated, keyed):
         client = generated("client").AuthenticatedClient(str(keyed.base_url), key)
         problem = similar.sync("nothing", client=client, **asked)
         assert isinstance(problem, generated("models").Problem) and problem.status == status
+
+
+def readme_lists(site):
+    return [
+        site.ids("/v1/users/new-user/recommendations"),
+        site.ids("/v1/items/horror-01/similar", genre="Comedy", limit=5),
+        site.ids("/v1/together", item_id="horror-01"),
+    ]
+
+
+def test_the_python_client_runs_the_readmes_calls_and_fills_a_page(generated, planted):
+    client, models = generated("client").Client(str(planted.base_url)), generated("models")
+
+    def call(name, *arguments, **options):
+        return generated(f"api.{name}").sync(*arguments, client=client, **options)
+
+    rating = models.PostedRating(user_id="new-user", item_id="horror-01", rating=5)
+    assert call("ratings.add_ratings_v1_ratings_post", body=[rating]).changed == 1
+    page = models.Page([models.NewestShelf.from_dict({"kind": "newest"})])
+    answers = [
+        call(
+            "lists.recommendations_v1_users_user_id_recommendations_get", "new-user", explain=True
+        ),
+        call(
+            "lists.similar_items_v1_items_item_id_similar_get",
+            "horror-01",
+            genre=["Comedy"],
+            limit=5,
+        ),
+        call("lists.together_v1_together_get", item_id=["horror-01"]),
+        *call("lists.shelves_v1_shelves_post", body=page).shelves,
+    ]
+    found = [[item.item_id for item in answer.items] for answer in answers]
+    assert found == [*readme_lists(planted), planted.ids("/v1/newest")]
+
+
+def test_the_typescript_client_compiles_and_runs_them_too(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/deploy/typescript", tmp_path / "client")
+    run(require("npm"), "install", "--no-audit", "--no-fund", "--ignore-scripts", cwd=folder)
+    with open_site(f"sqlite:///{tmp_path}/tastemap.db") as site:
+        plant(site)
+        (folder / "openapi.json").write_text(site.get("/openapi.json").text)
+        run("npx", "openapi-typescript", "openapi.json", "-o", "tastemap.d.ts", cwd=folder)
+        run("npx", "tsc", "--strict", "--module", "nodenext", "calls.ts", cwd=folder)
+        *lists, posted, newest = json.loads(run("node", "calls.js", site.base_url, cwd=folder))
+        assert (lists, newest) == (readme_lists(site), site.ids("/v1/newest"))
+        assert (posted[0], len(posted)) == ("comedy-01", 10)

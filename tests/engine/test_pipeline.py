@@ -11,7 +11,7 @@ from tastemap.engine.pipeline import Context
 from tastemap.engine.policy import Policy
 from tastemap.engine.recommender import Recommender
 from tastemap.engine.requests import ListRequest
-from tastemap.jobs.bulk_lists import PARALLEL_USERS, as_rows, everyones_lists
+from tastemap.jobs.bulk_lists import PARALLEL_USERS, as_rows, lists_of
 from tastemap.models.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.filters import Filters
@@ -97,7 +97,7 @@ def test_lists_made_in_bulk_match_those_made_one_by_one(recommender):
     plan = Policy().plan(ListRequest("personal", query), recommender)
     one_by_one = as_rows({u: personal(plan.context, own) for u, own in ratings.histories()})
 
-    [in_bulk] = everyones_lists(None, plan, [ratings], PARALLEL_USERS)
+    [in_bulk] = lists_of(None, plan, [ratings], PARALLEL_USERS, {})
     assert np.array_equal(in_bulk.owners, one_by_one.owners)
     assert np.mean(in_bulk.keys == one_by_one.keys) > 0.995  # near ties may swap
     assert in_bulk.scores == pytest.approx(one_by_one.scores, rel=1e-4)

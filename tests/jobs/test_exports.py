@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 from tastemap.config import Config
 from tastemap.engine.posted import posted_ratings
-from tastemap.jobs.exports import export_recommendations
+from tastemap.jobs.list_exports import export_recommendations
 from tastemap.jobs.training import train
 from tastemap.progress import no_progress
 from tastemap.ranking.lists import ListQuery

@@ -44,7 +44,7 @@ def test_it_answers_as_the_server_does(unchanging):
             (engine.similar("horror-01", user_id="u0"), "items/horror-01/similar?user_id=u0"),
             (engine.popular(attributes={"shelf": 1}), "popular?attr.shelf=1"),
             (engine.trending(days=3), "trending?days=3"),
-            (engine.search("crypt", limit=3), "items?q=crypt&limit=3"),
+            (engine.search("crypt", limit=3), "search?q=crypt&limit=3"),
             (engine.predict("u0", "horror-01"), "users/u0/predictions?item_id=horror-01"),
         ]:
             assert result.to_dicts() == unchanging.read(f"/v1/{path}")["items"] != []
@@ -103,7 +103,9 @@ def test_a_frame_as_pandas_leaves_it_gives_the_same_as_a_clean_one(engine, site)
     engine.import_items(
         pd.DataFrame({"id": ["a", "b", "c"], "year": [1999, None, 3]}).iloc[[1, 0, 2]]
     )
-    assert [(item.year, item.attributes) for item in engine.search("a")] == [(1999, {})]
+    assert [
+        (item.year, item.attributes) for item in engine.search("a", fields="year,attributes")
+    ] == [(1999, {})]
 
 
 def test_a_mistake_is_named(engine):

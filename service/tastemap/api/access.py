@@ -1,18 +1,20 @@
-"""A route needs the API key, unless it is marked `for_anyone` or `for_read_key`."""
+"""A route needs the API key, unless it is marked `for_anyone`, `for_read_key` or `for_token`."""
 
 import hmac
 import ipaddress
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request
 from fastapi.routing import iter_route_contexts
 from starlette.types import Scope
 
+from tastemap.api.parameters import IdConvertor
+from tastemap.api.tokens import Tokens
 from tastemap.config import Config
-from tastemap.errors import ForbiddenError, UnauthorizedError, needs_api_key
+from tastemap.errors import ForbiddenError, needs_api_key
 
 HOW_TO_SET_A_KEY = (
     "With no key set, Tastemap serves this machine only. To serve others, start it with "
@@ -29,6 +31,18 @@ Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 Headers = dict[bytes, bytes]
 
 
+class Caller(NamedTuple):
+    has_api_key: bool
+    user_id: str | None = None  # by their token
+
+    def require_own(self, user_ids: Iterable[str | None]) -> None:
+        if not self.has_api_key and set(user_ids) - {None, self.user_id}:
+            raise needs_api_key("Naming another user" if self.user_id else "Naming a user")
+
+
+OWNER, ANYONE = Caller(True), Caller(False)
+
+
 def for_anyone(endpoint: Endpoint) -> Endpoint:
     vars(endpoint)["key"] = "none"
     return endpoint
@@ -39,10 +53,17 @@ def for_read_key(endpoint: Endpoint) -> Endpoint:
     return endpoint
 
 
+def for_token(endpoint: Endpoint) -> Endpoint:
+    """A `user_id` in its path must be the token's. One elsewhere is the endpoint's to check."""
+    vars(endpoint)["key"] = "token"
+    return endpoint
+
+
 class Access:
     """Decides before FastAPI sees a request, so that a refused one's body is never read."""
 
-    def __init__(self, config: Config, app: FastAPI) -> None:
+    def __init__(self, config: Config, app: FastAPI, tokens: Tokens) -> None:
+        self._tokens = tokens
         self._marked = [
             (route.methods or (), route.path_regex, key)
             for route in iter_route_contexts(app.routes)
@@ -52,8 +73,8 @@ class Access:
         self._read_key = (config.read_key or "").encode()
         self._origins = {origin.encode() for origin in config.cors_origins}
 
-    def admit(self, scope: Scope, headers: Headers) -> bool:
-        """Whether the caller has the API key's rights. Raises if it may not ask at all."""
+    async def admit(self, scope: Scope, headers: Headers) -> Caller:
+        """Raises if the caller may not ask at all."""
         if not self._api_key:
             _require_this_machine(scope, headers)
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
@@ -61,23 +82,27 @@ class Access:
         trusted = not self._api_key or hmac.compare_digest(key, self._api_key)
         foreign = self._from_another_site(headers)
         if trusted and not foreign:
-            return True
-        if (needed := self._key_for(scope["method"], scope["path"])) == "none":
-            return False
+            return OWNER
+        needed, in_path = self._key_for(scope["method"], scope["path"])
+        if needed == "none":
+            return ANYONE
         if foreign:
             raise ForbiddenError("Pages on other origins must be listed in TASTEMAP_CORS_ORIGINS.")
-        if not (self._read_key and hmac.compare_digest(key, self._read_key)):
-            raise UnauthorizedError("Send a valid key in the header `Authorization: Bearer KEY`.")
-        if needed != "read":
+        has_read_key = self._read_key and hmac.compare_digest(key, self._read_key)
+        caller = ANYONE if has_read_key else Caller(False, await self._tokens.user_of(key))
+        if needed == "api" or (needed == "token" and has_read_key):
             raise needs_api_key("This")
-        return False
+        if "user_id" in in_path:
+            caller.require_own([IdConvertor().convert(in_path["user_id"])])
+        return caller
 
-    def _key_for(self, method: str, path: str) -> str:
+    def _key_for(self, method: str, path: str) -> tuple[str, dict[str, str]]:
+        """And the parameters in the path."""
         method = "GET" if method == "HEAD" else method
-        marks = (
-            key for methods, regex, key in self._marked if method in methods and regex.match(path)
-        )
-        return next(marks, "api")
+        for methods, regex, key in self._marked:
+            if method in methods and (match := regex.match(path)):
+                return key, match.groupdict()
+        return "api", {}
 
     def _from_another_site(self, headers: Headers) -> bool:
         origin, site = headers.get(b"origin"), headers.get(b"sec-fetch-site")
@@ -101,8 +126,13 @@ def _require_this_machine(scope: Scope, headers: Headers) -> None:
         raise ForbiddenError(f"This came through a proxy, to judge by {sign}. {HOW_TO_SET_A_KEY}")
 
 
+def caller_of(request: Request) -> Caller:
+    caller: Caller = request.scope["caller"]
+    return caller
+
+
 def has_api_key(request: Request) -> bool:
-    return bool(request.scope["has_api_key"])
+    return caller_of(request).has_api_key
 
 
 def is_loopback(host: str) -> bool:

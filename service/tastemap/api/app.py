@@ -23,6 +23,8 @@ from tastemap.api.routes import (
     lists,
     models,
     ratings,
+    rules,
+    tokens,
     trainings,
     users,
 )
@@ -33,7 +35,9 @@ RESOURCES = (
     ratings,
     interactions,
     users,
+    tokens,
     items,
+    rules,
     clusters,
     models,
     trainings,
@@ -45,7 +49,8 @@ RESOURCES = (
 )
 DESCRIPTION = """Ratings, views and orders in; similar items, similar people and personal lists out.
 
-Every list also filters by attribute, as `attr.NAME=value`. Errors are RFC 9457 problem documents.
+Every list also filters by attribute, as `attr.`, `not.`, `min.` or `max.NAME=value`. Errors are
+RFC 9457 problem documents. On `tastemap demo`, the examples run as they are, from the top down.
 """
 
 
@@ -70,7 +75,7 @@ def create_app(service: Service, more_routers: Sequence[APIRouter] = ()) -> ASGI
         for route in lists.router.routes
         if isinstance(route, APIRoute) and route.endpoint in lists.HOT_ENDPOINTS
     ]
-    gate = Gate(app, Access(config, app), service.metrics, hot_routes)
+    gate = Gate(app, Access(config, app, service.tokens), service.metrics, hot_routes)
     if not config.cors_origins:
         return gate
     return CORSMiddleware(

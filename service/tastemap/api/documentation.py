@@ -23,6 +23,10 @@ def document(request: Request) -> dict[str, Any]:
     generated: dict[str, Any] = request.app.openapi()
     generated["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     generated["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    for schema in generated["components"]["schemas"].values():
+        # Generated clients would demand such fields, or send them and so override the query.
+        for field in schema.get("properties", {}).values():
+            field.pop("default", None)
     return generated | {"security": [{"key": []}]}
 
 

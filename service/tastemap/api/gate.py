@@ -52,7 +52,7 @@ class Gate:
         # Routing on the raw path keeps an id's %2F in one segment; the id is decoded afterwards.
         path = scope["path"] = scope["raw_path"].decode("latin-1")
         headers = dict(scope["headers"])
-        scope["has_api_key"] = self.access.admit(scope, headers)
+        scope["caller"] = await self.access.admit(scope, headers)
         if scope["method"] == "GET":
             # FastAPI's routing and injection would cut these routes' rate by 24% to 38%.
             for route in self.hot_routes:

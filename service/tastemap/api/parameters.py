@@ -9,12 +9,13 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.convertors import Convertor, register_url_convertor
 
 from tastemap import limits
-from tastemap.engine.filter_names import PREFIXES, is_attribute_filter
+from tastemap.engine.filter_names import PREFIXES
 from tastemap.engine.options import Options
 from tastemap.errors import InputError
 from tastemap.inputs import Id, describe_faults
 
 CACHED_QUERY_BYTES = 500
+EXAMPLE_VISITOR = "7f3a5c18e29b4d06"
 
 _ID = TypeAdapter(Id)
 Kind = TypeVar("Kind", bound=Options)
@@ -41,10 +42,20 @@ class IdConvertor(Convertor[str]):
 
 register_url_convertor("id", IdConvertor())
 
-ItemId = Annotated[str, Path(description="Percent-encoded", examples=["1"])]
-UserId = Annotated[str, Path(description="Percent-encoded", examples=["simulated-1"])]
-VisitorId = Annotated[str, Path(description="Percent-encoded", examples=["7f3a5c18e29b4d06"])]
-Number = Annotated[int, Path(ge=0, lt=2**31, examples=[1])]
+
+def _path(example: object, **bounds: Any) -> Any:
+    """`/docs` fills in `openapi_examples`, and not those of a schema."""
+    return Path(openapi_examples={"example": {"value": example}}, **bounds)
+
+
+_ENCODED = "Percent-encoded"
+ItemId = Annotated[str, _path("1", description=_ENCODED)]
+UserId = Annotated[str, _path("simulated-1", description=_ENCODED)]
+VisitorId = Annotated[str, _path(EXAMPLE_VISITOR, description=_ENCODED)]
+Number = Annotated[int, _path(1, ge=0, lt=2**31)]
+# The examples change and delete only what other examples made.
+NewItemId = Annotated[str, _path("new-film", description=_ENCODED)]
+NewUserId = Annotated[str, _path("ann", description=_ENCODED)]
 
 
 def options_of(request: Request, kind: type[Kind]) -> Kind:
@@ -61,6 +72,7 @@ def documented(kind: type[Options], *in_path: str) -> dict[str, Any]:
         "parameters": [
             {"name": name, "in": "query", "description": about.get("description", "")}
             | {"required": name in schema.get("required", ()), "schema": _not_null(about)}
+            | ({"example": about["examples"][0]} if "examples" in about else {})
             for name, about in schema["properties"].items()
             if name not in (*PREFIXES.values(), *in_path)
         ]
@@ -73,18 +85,8 @@ def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _parse(kind: type[Options], query: bytes) -> Any:
-    fields, given, unknown = kind.model_fields, dict[str, Any](), 0
-    for name, values in parse_qs(query.decode(errors="replace"), keep_blank_values=True).items():
-        if name in fields and name not in PREFIXES.values():
-            given[name] = values if name in kind.repeatable() else values[-1]
-        elif "attributes" in fields and is_attribute_filter(name):
-            given[name] = values
-        elif (unknown := unknown + 1) > limits.UNKNOWN_PARAMETERS:
-            raise InputError(f"query: over {limits.UNKNOWN_PARAMETERS} unknown parameters.")
-        elif meant := kind.meant(name, values[-1]):
-            # A misspelt filter must not pass for no filter; a cache-buster may pass.
-            raise InputError(f"query.{name}: no such parameter. Did you mean {meant}?")
-    return kind.checked(given, "query")
+    names = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
+    return kind.from_query(names, "query")
 
 
 _parse_cached = lru_cache(1024)(_parse)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, with_config
 
 from tastemap.ranking.lists import Source
+from tastemap.ranking.rules import Action
 from tastemap.store import rows
 
 TOY_STORY = {"item_id": "1", "title": "Toy Story (1995)"}
@@ -57,6 +58,8 @@ class ListedItem(ItemName):
     score: float
     distance: float | None = None
     because: list[Reason] | None = None
+    rule: Action | None = Field(None, description="If a rule moved it")
+    rule_id: int | None = None
 
 
 class ItemList(BaseModel):
@@ -69,7 +72,59 @@ class ItemList(BaseModel):
     list_id: str | None
     variant: str | None = Field(None, description="Of a tracked list, in an experiment")
     reranked: bool = Field(False, description="Of a tracked list")
+    because: ItemName | None = Field(None, description="Of a `because` shelf: what it is like")
     items: list[ListedItem]
+
+
+class Shelves(BaseModel):
+    shelves: list[ItemList]
+
+
+@with_config(
+    example(
+        rule_id=1,
+        name="Sold out",
+        action="block",
+        filters={"attr.in_stock": False},
+        **dict.fromkeys(["item_ids", "placement", "position", "strength", "starts_at", "ends_at"]),
+    )
+)
+class Rule(rows.RuleRow):
+    pass
+
+
+class Rules(BaseModel):
+    rules: list[Rule]
+
+
+class Token(BaseModel):
+    model_config = example(token="eyJhbGciOi…", expires_at="2026-05-01T21:15:00Z")
+
+    token: str
+    expires_at: datetime
+
+
+class Merged(BaseModel):
+    """How many were handed over."""
+
+    model_config = example(interactions=3, lists=1)
+
+    interactions: int
+    lists: int
+
+
+class PersonalData(BaseModel):
+    """Also `replaced_ratings`, `removed_ratings`, `user_vectors`, `orders` and `experiments`."""
+
+    model_config = example(user_id="ann", ratings=[], interactions=[], lists=[], clicks=[]) | {
+        "extra": "allow"
+    }
+
+    user_id: str
+    ratings: list[dict[str, Any]]
+    interactions: list[dict[str, Any]]
+    lists: list[dict[str, Any]]
+    clicks: list[dict[str, Any]]
 
 
 @with_config(example(**TOY_STORY, rating=4.5, rated_at="2026-05-01T20:15:00Z"))

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Annotated, TypeVar
 from weakref import WeakKeyDictionary
@@ -14,11 +14,13 @@ from fastapi import Depends, Request
 from tastemap import limits
 from tastemap.api.access import has_api_key
 from tastemap.api.metrics import Metrics
+from tastemap.api.tokens import Tokens
 from tastemap.config import Config
 from tastemap.engagement.tracking import HourlyQuota, Tracker
 from tastemap.engine.engine import Engine
 from tastemap.engine.recommender import Recommender
-from tastemap.errors import TastemapError, UnavailableError
+from tastemap.errors import TastemapError, TooManyError, UnavailableError, needs_api_key
+from tastemap.ranking.rules import Effects
 from tastemap.store.batching import history_reader
 from tastemap.store.database import Database
 
@@ -46,16 +48,18 @@ class Service:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.database = Database(config.database_url, WRITE_PATIENCE_SECONDS)
-        public_attributes = frozenset(config.public_attributes) if config.read_key else None
+        is_public = config.read_key or config.public_attributes
+        public_attributes = frozenset(config.public_attributes) if is_public else None
         self.engine = Engine(self.database, public_attributes)
         self.cache = self.engine.cache
         self.history = history_reader(self.database)
         self.tracker = Tracker(self.database, config)
+        self.tokens = Tokens(self.database, config.api_key)
         self.public_interactions = HourlyQuota(
-            limits.PUBLIC_INTERACTIONS_PER_HOUR, "the read key's interactions are refused this hour"
+            limits.PUBLIC_INTERACTIONS_PER_HOUR, "pages' writes are refused this hour"
         )
         self.metrics = Metrics()
-        self.responses = WeakKeyDictionary[Recommender, dict[bytes, bytes]]()
+        self.responses = WeakKeyDictionary[Recommender | Effects, dict[bytes, bytes]]()
         self.scanning = Lane(1)  # work that reads every rating
         self.long_lists, self.counting = Lane(SLOW_THREADS), Lane(SLOW_THREADS)
         self._writers = Semaphore(WRITERS)
@@ -67,12 +71,25 @@ class Service:
             self.database.prepare()
             self.cache.refresh()
             self.tracker.open()
+            self.tokens.open()
             self._is_open = True
 
     def recommender(self, request: Request) -> Recommender:
         """As the caller may see it."""
         recommender = self.cache.recommender
         return recommender if has_api_key(request) else recommender.public
+
+    def admit_rows(self, count: int) -> None:
+        """Of ratings or interactions, from a caller who lacks the API key."""
+        if count > limits.PUBLIC_INTERACTIONS:
+            raise needs_api_key(f"A batch of over {limits.PUBLIC_INTERACTIONS} rows")
+        if not self.public_interactions.take(count):
+            raise TooManyError("The read key and tokens have posted all that they may this hour.")
+
+    def require_visible(self, item_ids: Iterable[str]) -> None:
+        """A token's rows create no item, and do not tell a hidden one from an unknown one."""
+        for item_id in item_ids:
+            self.cache.recommender.public.item(item_id)
 
     @asynccontextmanager
     async def write_turn(self) -> AsyncIterator[None]:

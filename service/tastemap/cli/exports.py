@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from tastemap.cli.file_options import with_file_options
-from tastemap.cli.terminal import Limit, Method, Seen, connect, say
+from tastemap.cli.list_options import Asked, with_list_options
+from tastemap.cli.terminal import Method, Seen, connect, say
 from tastemap.files.options import ReadOptions
 from tastemap.progress import progress_bar
 
@@ -15,6 +16,7 @@ export_app = typer.Typer(help="Write data or lists to a file.", no_args_is_help=
 app.add_typer(export_app, name="export")
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="Ends in .csv, .jsonl or .parquet.")]
+Fields = Annotated[str, typer.Option(help="More columns, such as title,attr.price,rule.")]
 
 
 @export_app.command()
@@ -46,26 +48,45 @@ def items(output: Output) -> None:
 
 
 @export_app.command()
-def similar(output: Output, limit: Limit = 10) -> None:
+@with_list_options
+def similar(asked: Asked, output: Output, fields: Fields = "") -> None:
     """item_id, similar_item_id, rank, score: every item's neighbours."""
-    from tastemap.jobs.exports import export_similar
+    from tastemap.engine.options import SimilarOptions
+    from tastemap.jobs.list_exports import export_similar
 
+    query = asked.checked(SimilarOptions).query._replace(fields=_names(fields))
     with progress_bar() as progress:
-        rows = export_similar(connect(), output, limit, progress)
+        rows = export_similar(connect(), output, query, progress)
     _report(rows, output)
 
 
 @export_app.command()
+@with_list_options
 def recommendations(
-    output: Output, limit: Limit = 10, method: Method = None, seen: Seen = "exclude"
+    asked: Asked,
+    output: Output,
+    fields: Fields = "",
+    method: Method = None,
+    seen: Seen = "exclude",
+    users: Annotated[Path | None, typer.Option(help="A file of user ids, if not everyone.")] = None,
+    exclude_from: Annotated[
+        list[Path] | None, typer.Option(help="An earlier export: no one gets those items again.")
+    ] = None,
 ) -> None:
     """user_id, item_id, rank, score: every user's list."""
-    from tastemap.jobs.exports import export_recommendations
-    from tastemap.ranking.lists import ListQuery
+    from tastemap.engine.options import PersonalOptions
+    from tastemap.jobs.list_exports import export_recommendations
 
+    query = asked.checked(PersonalOptions, method=method, seen=seen).query
     with progress_bar() as progress:
-        query = ListQuery(limit, seen=seen, method=method)
-        rows = export_recommendations(connect(), output, query, progress)
+        rows = export_recommendations(
+            connect(),
+            output,
+            query._replace(fields=_names(fields)),
+            progress,
+            users,
+            exclude_from or (),
+        )
     _report(rows, output)
 
 
@@ -82,6 +103,10 @@ def predict(options: ReadOptions, pairs_file: Path, output: Output) -> None:
         f"Fell back for {counts.unknown_users:,} rows with an unknown user and "
         f"{counts.unknown_items:,} with an unknown item."
     )
+
+
+def _names(fields: str) -> list[str]:
+    return [*dict.fromkeys(name.strip() for name in fields.split(",") if name.strip())]
 
 
 def _report(rows: int, output: Path) -> None:

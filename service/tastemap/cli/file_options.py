@@ -1,12 +1,10 @@
 """The options that settle how a file is read, for every command that reads one."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import BadParameter, Option
 
+from tastemap.cli.terminal import with_options
 from tastemap.files.options import ReadOptions
 
 
@@ -47,16 +45,4 @@ def _read_options(
     )
 
 
-def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows the command's first parameter, a ReadOptions, as one option per field."""
-    added = inspect.signature(_read_options).parameters
-    _, *own = inspect.signature(command).parameters.values()
-
-    @wraps(command)
-    def wrapper(**given: Any) -> None:
-        command(_read_options(**{name: given.pop(name) for name in added}), **given)
-
-    parameters = [*own, *added.values()]
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
+with_file_options = with_options(_read_options)

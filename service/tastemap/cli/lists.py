@@ -1,17 +1,21 @@
-"""`tastemap similar`, `together` and `recommend`."""
+"""The commands that print lists."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tastemap.cli.terminal import AsJson, Limit, Method, Seen, connect, print_json, print_table, say
+from tastemap.cli.list_options import Asked, with_list_options
+from tastemap.cli.terminal import AsJson, Method, Seen, connect, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from tastemap.engine.engine import Engine
+    from tastemap.engine.options import ListOptions
+    from tastemap.engine.requests import Kind
 
 app = typer.Typer()
 
-Genres = Annotated[list[str] | None, typer.Option(help="Only items with any of these genres.")]
-
 SOURCES = {
-    "model": "",
     "content": " (placed by title, genres and description)",
     "popular": " (popular items: there is nothing better to go on yet)",
     "orders": " (from orders)",
@@ -21,83 +25,124 @@ SOURCES = {
 
 
 @app.command()
+@with_list_options
 def similar(
+    asked: Asked,
     item: Annotated[str, typer.Argument(help="An id, or words of a title.")],
-    limit: Limit = 10,
-    genre: Genres = None,
     probes: Annotated[int | None, typer.Option(min=1, help="Clusters to search.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the items most like one item."""
-    from tastemap.engine.engine import Engine
     from tastemap.engine.options import SimilarOptions
-    from tastemap.engine.requests import ListRequest
-    from tastemap.engine.search import find_item
 
-    engine = Engine(connect())
-    found = find_item(engine.cache.current(), item)
-    query = SimilarOptions.checked({"limit": limit, "genre": genre or [], "probes": probes}).query
-    document = engine.list(ListRequest("similar", query, found.item_id)).document()
+    found = (engine := _engine()).find_item(item)
+    options = asked.checked(SimilarOptions, probes=probes)
+    document = _list(engine, "similar", options, item_id=found.item_id)
     _print_list(f"Like {found.title or 'item'} [{found.item_id}]", document, as_json)
 
 
 @app.command()
+@with_list_options
 def together(
+    asked: Asked,
     items: Annotated[list[str], typer.Argument(help="Ids, or words of titles.")],
-    limit: Limit = 10,
-    genre: Genres = None,
     as_json: AsJson = False,
 ) -> None:
     """List what goes in one order with an item or a basket."""
-    from tastemap.engine.engine import Engine
     from tastemap.engine.options import TogetherOptions
-    from tastemap.engine.requests import ListRequest
-    from tastemap.engine.search import find_item
 
-    engine = Engine(connect())
-    found = [find_item(engine.cache.current(), item) for item in items]
-    given = {"item_id": [item.item_id for item in found], "limit": limit, "genre": genre or []}
-    asked = TogetherOptions.checked(given)
-    document = engine.list(ListRequest("together", asked.query, basket=asked.item_id)).document()
-    _print_list(
-        f"With {', '.join(item.title or item.item_id for item in found)}", document, as_json
-    )
+    found = [*map((engine := _engine()).find_item, items)]
+    options = asked.checked(TogetherOptions, item_id=[item.item_id for item in found])
+    document = _list(engine, "together", options, basket=options.item_id)
+    _print_list(f"With {', '.join(i.title or i.item_id for i in found)}", document, as_json)
 
 
 @app.command()
+@with_list_options
 def recommend(
+    asked: Asked,
     user: str,
-    limit: Limit = 10,
-    genre: Genres = None,
     method: Method = None,
     seen: Seen = "exclude",
-    diversity: Annotated[float | None, typer.Option(min=0, max=1, help="Spread the list.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Say why.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List what one user will like."""
-    from tastemap.engine.engine import Engine
+    """List what one user will want next."""
     from tastemap.engine.options import PersonalOptions
+
+    options = asked.checked(PersonalOptions, method=method, seen=seen, explain=explain)
+    _print_list(f"For {user}", _list(_engine(), "personal", options, user_ids=[user]), as_json)
+
+
+@app.command()
+@with_list_options
+def search(
+    asked: Asked,
+    text: str,
+    user: Annotated[str | None, typer.Option(help="Whose taste breaks ties.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find items by title, genres and description."""
+    from tastemap.engine.options import SearchOptions
+
+    options = asked.checked(SearchOptions, q=text, user_id=user)
+    _print_list(f"For {text!r}", _list(_engine(), "search", options, text=text), as_json)
+
+
+@app.command()
+@with_list_options
+def newest(asked: Asked, as_json: AsJson = False) -> None:
+    """List the items that were added last."""
+    from tastemap.engine.options import ListOptions
+
+    _print_list("Newest", _list(_engine(), "newest", asked.checked(ListOptions)), as_json)
+
+
+@app.command()
+def shelves(
+    page: Annotated[
+        Path, typer.Argument(exists=True, dir_okay=False, help="The JSON of POST /v1/shelves.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Fill a page of shelves, with no item twice."""
+    from tastemap.engine.shelves import Page
+
+    asked = Page.from_file(page)
+    documents = [result.document() for result in _engine().page(asked)]
+    if as_json:
+        return print_json({"shelves": documents})
+    for shelf, document in zip(asked.shelves, documents, strict=True):
+        seed = document.get("because") or {"title": "", "item_id": ""}
+        say(f"{shelf.kind.capitalize()} {seed['title'] or seed['item_id']}".strip())
+        _print_rows(document["items"])
+    return None
+
+
+def _engine() -> "Engine":
+    from tastemap.engine.engine import Engine
+
+    return Engine(connect())
+
+
+def _list(engine: "Engine", kind: "Kind", options: "ListOptions", **about: Any) -> dict[str, Any]:
     from tastemap.engine.requests import ListRequest
 
-    given = {"limit": limit, "method": method, "diversity": diversity, "explain": explain}
-    query = PersonalOptions.checked(given | {"genre": genre or [], "seen": seen}).query
-    result = Engine(connect()).list(ListRequest("personal", query, user_ids=[user]))
-    _print_list(f"For {user}", result.document(), as_json)
+    return engine.list(ListRequest(kind, options.query, **about)).document()
 
 
 def _print_list(heading: str, document: dict[str, Any], as_json: bool) -> None:
     if as_json:
         return print_json(document)
-    say(heading + SOURCES[document["source"]])
-    rows = document["items"]
+    say(heading + SOURCES.get(document["source"], ""))
+    return _print_rows(document["items"])
+
+
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    if not rows:
+        return say("Nothing.")
     for row in rows:
         if "because" in row:
-            row["because"] = "; ".join(
-                cause["title"] or cause["item_id"] for cause in row["because"]
-            )
-    return (
-        print_table(list(rows[0]), (list(row.values()) for row in rows))
-        if rows
-        else say("Nothing.")
-    )
+            row["because"] = "; ".join(each["title"] or each["item_id"] for each in row["because"])
+    names = [*dict.fromkeys(name for row in rows for name in row)]
+    return print_table(names, ([row.get(name) for name in names] for row in rows))

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tastemap.cli import engagement, exports, imports, lists, models, serving
+from tastemap.cli import engagement, exports, imports, lists, models, rules, serving
 from tastemap.errors import TastemapError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.add_typer(serving.app)
 app.add_typer(imports.app, name="import")
 app.add_typer(models.app)
 app.add_typer(lists.app)
+app.add_typer(rules.app, name="rules")
 app.add_typer(exports.app)
 app.add_typer(engagement.app)
 

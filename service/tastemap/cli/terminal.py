@@ -1,7 +1,9 @@
 """What the commands share: the database, tables and JSON."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -10,6 +12,7 @@ from tastemap import limits
 if TYPE_CHECKING:
     from tastemap.store.database import Database
 
+Command = Callable[..., None]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Limit = Annotated[int, typer.Option(min=1, max=limits.LIST_LENGTH, help="Items per list.")]
 Seen = Annotated[
@@ -19,6 +22,23 @@ Seen = Annotated[
 Method = Annotated[Literal["auto", "neighbours"] | None, typer.Option(help="If not the default.")]
 
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+
+
+def with_options(gather: Callable[..., object]) -> Callable[[Command], Command]:
+    """Shows a command's first parameter as the options of `gather`, which makes its value."""
+    added = inspect.signature(gather).parameters
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def wrapper(**given: Any) -> None:
+            command(gather(**{name: given.pop(name) for name in added}), **given)
+
+        parameters = [*[*inspect.signature(command).parameters.values()][1:], *added.values()]
+        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+        return wrapper
+
+    return decorate
 
 
 def connect() -> "Database":

@@ -4,11 +4,14 @@ import logging
 import time
 from datetime import datetime
 
+import numpy as np
+
 from tastemap import limits
 from tastemap.config import Config
 from tastemap.engagement.experiments import Assignment
 from tastemap.errors import needs_api_key
 from tastemap.ranking.lists import RERANKED, ListQuery, Ranked
+from tastemap.records import is_among
 from tastemap.store.batching import list_writer
 from tastemap.store.database import Database
 from tastemap.store.schema import KEY, SCORE
@@ -73,6 +76,9 @@ class Tracker:
         now, (viewer, experiment_id, variant) = datetime.now(self.config.timezone), assignment
         # The reranker learns from first pages of the model's personal lists.
         order = ranked.model_order if query.method == "auto" and not query.offset else None
+        if order and ranked.moved_by:  # a click on what a rule moved says little about taste
+            unmoved = ~is_among(order[0], np.array([*ranked.moved_by]))
+            order = order[0][unmoved], order[1][unmoved]
         row = TrackedList(
             list_id=new_list_id(now),
             day=now.date().isoformat(),

@@ -15,6 +15,10 @@ TYPICAL_GENRES = 3
 GENRE_SAMPLE = 300  # of a cluster's most popular items; enough to name it
 
 
+def name_item(item: Item) -> Document:
+    return {"item_id": item.item_id, "title": item.title}
+
+
 def describe_item(recommender: Recommender, item: Item) -> Document:
     cluster_id = int(recommender.cluster_ids[item.key])
     return {
@@ -49,10 +53,10 @@ def describe_list(recommender: Recommender, ranked: Ranked, fields: Sequence[str
             row["distance"] = distance
     if ranked.because is not None:
         for row, reasons in zip(rows, ranked.because, strict=True):
-            row["because"] = [
-                {"item_id": items[key].item_id, "title": items[key].title, "weight": weight}
-                for key, weight in reasons
-            ]
+            row["because"] = [name_item(items[key]) | {"weight": weight} for key, weight in reasons]
+    for row, item in zip(rows, listed, strict=True) if ranked.moved_by else ():
+        if rule := ranked.moved_by.get(item.key):
+            row |= {"rule": rule.action, "rule_id": rule.rule_id}
     return {
         "model_id": recommender.model_id,
         "source": ranked.source,
@@ -78,7 +82,7 @@ def describe_cluster(recommender: Recommender, cluster_id: int, shown: int) -> D
         "cluster_id": cluster_id,
         "size": len(members),
         "genres": typical[:TYPICAL_GENRES],
-        "items": [{"item_id": item.item_id, "title": item.title} for item in items[:shown]],
+        "items": [name_item(item) for item in items[:shown]],
     }
 
 

@@ -1,20 +1,25 @@
 """The one engine. HTTP, Python, commands and exports all get their lists here."""
 
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
+import numpy as np
+
 from tastemap.engine import pipeline, sources
+from tastemap.engine.browse import browse_items
 from tastemap.engine.describe import Document, describe_item
 from tastemap.engine.model_cache import ModelCache
 from tastemap.engine.pipeline import Context
 from tastemap.engine.posted import session_history
 from tastemap.engine.requests import ListPlan, ListRequest, ListResult
-from tastemap.engine.search import search_items
+from tastemap.engine.shelves import Page
 from tastemap.engine.user_knn import UserKnn
-from tastemap.errors import ForbiddenError, InputError, needs_api_key
+from tastemap.errors import ForbiddenError, InputError, NotFoundError, needs_api_key
 from tastemap.inputs import require_unguessable
-from tastemap.ranking.lists import Ranked
-from tastemap.records import NO_HISTORY, History
+from tastemap.ranking.lists import ListQuery, Ranked
+from tastemap.records import NO_HISTORY, History, Item
 from tastemap.store.database import Database
 from tastemap.store.histories import read_histories
 
@@ -27,7 +32,15 @@ class Engine:
     def list(self, request: ListRequest) -> ListResult:
         """From the database as it stands. A server takes these three steps itself, unblocked."""
         self.cache.refresh()
-        return self.make(self.plan(request), read_histories(self.database, request.people))
+        plan = self.plan(request._replace(shown=False))
+        return self.make(plan, read_histories(self.database, request.people))
+
+    def page(self, page: Page) -> Sequence[ListResult]:
+        """Likewise."""
+        self.cache.refresh()
+        plans = [self.plan(request._replace(shown=False)) for request in page.requests()]
+        histories = read_histories(self.database, plans[0].request.people)
+        return self.make_page(plans, next(iter(histories), NO_HISTORY))
 
     def plan(self, request: ListRequest) -> ListPlan:
         """Quick, and from memory alone. Refuses what may not be asked."""
@@ -37,24 +50,56 @@ class Engine:
             raise InputError("`method=neighbours` is for one person, not a group.")
         return self.cache.policy.plan(request, self.cache.recommender)
 
-    def make(self, plan: ListPlan, histories: Sequence[History]) -> ListResult:
-        """`histories` are those of the request's `people`."""
-        plan, histories = self._completed(plan, histories)
-        candidates = self._candidates(plan.request, plan.context, histories)
+    def make(
+        self, plan: ListPlan, histories: Sequence[History], above: Sequence[Ranked] = ()
+    ) -> ListResult:
+        """`histories` are those of the request's `people`. It repeats nothing from `above`."""
+        plan = self._completed(plan, histories, above)
+        candidates = self._candidates(plan.request, plan.context, histories, above)
         return ListResult(plan, pipeline.rank(plan.context, candidates))
 
+    def make_page(self, plans: Sequence[ListPlan], history: History) -> Sequence[ListResult]:
+        """Shelves for one person, from the top down."""
+        results = deque[ListResult]()
+        for plan in plans:
+            histories = [history] * len(plan.request.people)
+            results.append(self.make(plan, histories, [each.ranked for each in results]))
+        return results
+
     def _candidates(
+        self,
+        request: ListRequest,
+        context: Context,
+        histories: Sequence[History],
+        above: Sequence[Ranked],
+    ) -> Ranked:
+        recommender, history = context.recommender, next(iter(histories), NO_HISTORY)
+        match request.kind:
+            case "similar":
+                return sources.similar(context, recommender.item(request.item_id).key)
+            case "because" if request.item_id:
+                key = recommender.item(request.item_id).key
+                return replace(sources.similar(context, key), seed=key)
+            case "because":
+                return sources.because(context, history, [each.seed for each in above])
+            case "together":
+                return sources.together(context, recommender.basket(request.basket))
+            case "popular":
+                return sources.popular(context)
+            case "trending":
+                lately = self.cache.popularity(context.query.days, datetime.now(UTC))
+                return sources.trending(context, lately)
+            case "newest":
+                return sources.newest(context)
+            case "search":
+                return sources.search(context, request.text, history)
+        return self._personal(
+            request, context, histories[:-1] if request.query.user_id else histories
+        )
+
+    def _personal(
         self, request: ListRequest, context: Context, histories: Sequence[History]
     ) -> Ranked:
-        if request.kind == "similar":
-            return sources.similar(context, context.recommender.item(request.item_id).key)
-        if request.kind == "together":
-            return sources.together(context, context.recommender.basket(request.basket))
-        if request.kind == "popular":
-            return sources.popular(context)
-        if request.kind == "trending":
-            lately = self.cache.popularity(context.query.days, datetime.now(UTC))
-            return sources.trending(context, lately)
         if request.has_session:
             session = session_history(request.ratings, request.interactions, context.recommender)
             histories = [*histories, session]
@@ -67,15 +112,24 @@ class Engine:
             return sources.by_neighbours(context, history, means)
         return sources.personal(context, history)
 
-    def search(
-        self, plan: ListPlan, histories: Sequence[History], text: str, *, hidden: bool = False
+    def browse(
+        self, plan: ListPlan, histories: Sequence[History], *, hidden: bool = False
     ) -> Document:
         if hidden and plan.request.public:
             raise needs_api_key("Listing hidden items")
-        recommender, query, _ = self._completed(plan, histories)[0].context
-        keys = search_items(recommender, text, query, hidden=hidden)
+        recommender, query, *_ = context = self._completed(plan, histories).context
+        keys = browse_items(context, plan.request.text, hidden=hidden)
         page = [recommender.catalogue.items[key] for key in keys[query.offset :][: query.limit]]
         return {"items": [describe_item(recommender, item) for item in page], "total": len(keys)}
+
+    def find_item(self, id_or_title: str) -> Item:
+        """Whatever the rules say of it."""
+        context = Context(recommender := self.cache.current(), ListQuery(1))
+        if id_or_title in recommender.catalogue.key_of:
+            return recommender.item(id_or_title)
+        for key in pipeline.rank(context, sources.search(context, id_or_title)).keys.tolist():
+            return recommender.catalogue.items[int(key)]
+        raise NotFoundError(f"No item has the id or title {id_or_title!r}.")
 
     def predict(self, history: History, item_ids: Sequence[str]) -> Document:
         recommender = self.cache.recommender
@@ -92,27 +146,23 @@ class Engine:
         }
 
     def _completed(
-        self, plan: ListPlan, histories: Sequence[History]
-    ) -> tuple[ListPlan, Sequence[History]]:
-        """Counts popularity if there is no model, and leaves out what `query.user_id` has seen."""
-        recommender, query, reranker = plan.context
-        uncounted = not (recommender.serving or recommender.live_popularity)
-        if not (uncounted or query.user_id):
-            return plan, histories
-        if uncounted:
-            recommender = (
-                self.cache.current().public if plan.request.public else self.cache.current()
-            )
-        if query.user_id:
-            *histories, viewers = histories
-            items = recommender.catalogue.items
-            seen = [items[key].item_id for key in viewers.seen.tolist() if key < len(items)]
-            query = query._replace(exclude=[*query.exclude, *seen])
-        return plan._replace(context=Context(recommender, query, reranker)), histories
+        self, plan: ListPlan, histories: Sequence[History], above: Sequence[Ranked] = ()
+    ) -> ListPlan:
+        """Counts popularity if there is no model, and leaves out what the viewer has seen."""
+        request, context, _ = plan
+        if not (context.recommender.serving or context.recommender.live_popularity):
+            request, context, _ = plan = self.cache.policy.plan(request, self.cache.current())
+        if above:
+            context = context.leaving_out(np.concatenate([each.keys for each in above]))
+        if request.kind == "personal":
+            hides_seen = bool(request.query.user_id)
+        else:
+            hides_seen = request.kind != "search" and request.query.seen == "exclude"
+        if hides_seen and histories:
+            context = context.leaving_out(histories[-1].seen)
+        return plan if context is plan.context else plan._replace(context=context)
 
     def _check_public(self, request: ListRequest) -> None:
-        if request.user_ids or request.query.user_id:
-            raise needs_api_key("`user_ids`" if request.user_ids else "`user_id`")
         if request.for_visitor:
             require_unguessable(request.query.visitor_id or "")
         if request.query.method == "neighbours":  # its means can give away a stored user's rating

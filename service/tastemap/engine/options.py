@@ -1,8 +1,10 @@
 """What a request may say, checked alike for HTTP and Python."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -35,6 +37,8 @@ Value = TypeVar("Value")
 Many = Annotated[list[Value], Field(max_length=limits.FILTER_VALUES, fail_fast=True)]
 ItemField = Literal["title", "genres", "year", "description", "attributes", "cluster_id", "hidden"]
 
+_QUERY_FIELDS = frozenset(ListQuery._fields)
+
 
 def _split_commas(values: object) -> object:
     if isinstance(values, list):
@@ -43,7 +47,7 @@ def _split_commas(values: object) -> object:
 
 
 def _many(description: str) -> Any:
-    return Field([], description=f"Repeatable. {description}")
+    return Field(default_factory=list, description=f"Repeatable. {description}")
 
 
 def _few_values(filters: object) -> object:
@@ -51,6 +55,10 @@ def _few_values(filters: object) -> object:
     if sum(len(values) for values in lists if isinstance(values, list)) > limits.FILTER_VALUES:
         raise ValueError(f"filters on attributes take at most {limits.FILTER_VALUES} values in all")
     return filters
+
+
+def _listed(values: object) -> object:
+    return [values] if isinstance(values, str | int | float) else values
 
 
 def _spelled(value: object) -> object:
@@ -71,7 +79,7 @@ Bounds = Annotated[
     Field(max_length=limits.ATTRIBUTES_PER_ITEM),
 ]
 AttributeFilters = Annotated[
-    dict[Label, Annotated[list[AttributeValue], FailFast()]],
+    dict[Label, Annotated[list[AttributeValue], FailFast(), BeforeValidator(_listed)]],
     Field(max_length=limits.ATTRIBUTES_PER_ITEM),
     BeforeValidator(_few_values),
 ]
@@ -87,6 +95,30 @@ class Options(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             raise InputError(describe_faults(error.errors(), *place)) from None
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        try:
+            return cls.checked(json.loads(path.read_bytes()))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not JSON: {error}") from None
+
+    @classmethod
+    def from_query(
+        cls, query: Mapping[str, list[str]], place: str, *, strict: bool = False
+    ) -> Self:
+        """From the names and values of a URL. Unless `strict`, a cache-buster may pass."""
+        fields, given, unknown = cls.model_fields, dict[str, Any](), 0
+        for name, values in query.items():
+            if name in fields and name not in PREFIXES.values():
+                given[name] = values if name in cls.repeatable() else values[-1]
+            elif "attributes" in fields and is_attribute_filter(name):
+                given[name] = values
+            elif (unknown := unknown + 1) > limits.UNKNOWN_PARAMETERS:
+                raise InputError(f"{place}: over {limits.UNKNOWN_PARAMETERS} unknown parameters.")
+            elif meant := cls.meant(name, values[-1]) or (strict and f"attr.{name}={values[-1]}"):
+                raise InputError(f"{place}.{name}: no such parameter. Did you mean {meant}?")
+        return cls.checked(given, place)
 
     @classmethod
     def meant(cls, name: str, value: object) -> str | None:
@@ -111,18 +143,21 @@ class RowPageOptions(PageOptions):
     limit: int = Field(100, ge=1, le=limits.LIST_LENGTH)
 
 
-class FilterOptions(PageOptions):
+class FilterOptions(Options):
     genre: Many[Label] = _many("Items with any of these genres")
     min_year: Year | None = None
     max_year: Year | None = None
-    attributes: AttributeFilters = Field({}, description="As `attr.NAME=value` in a URL")
+    attributes: AttributeFilters = Field(
+        default_factory=dict, description="As `attr.NAME=value` in a URL"
+    )
     exclude_genre: Many[Label] = _many("Items with none of these genres")
-    exclude_attributes: AttributeFilters = Field({}, description="As `not.NAME=value` in a URL")
-    min: Bounds = Field({}, description="As `min.NAME=value` in a URL: a number or an ISO date")
-    max: Bounds = Field({}, description="As `max.NAME=value` in a URL")
-    exclude: Many[Id] = _many("Items to leave out")
-    candidate: Many[Id] | None = Field(None, description="Repeatable. Rank only these items")
-    user_id: Id | None = Field(None, description="Leave out what this user has seen")
+    exclude_attributes: AttributeFilters = Field(
+        default_factory=dict, description="As `not.NAME=value` in a URL"
+    )
+    min: Bounds = Field(
+        default_factory=dict, description="As `min.NAME=value` in a URL: a number or an ISO date"
+    )
+    max: Bounds = Field(default_factory=dict, description="As `max.NAME=value` in a URL")
 
     @classmethod
     def meant(cls, name: str, value: object) -> str | None:
@@ -141,33 +176,48 @@ class FilterOptions(PageOptions):
             compares = not is_attribute_filter(name) or not {*"<>!"}.isdisjoint(name)
             if compares and (meant := meant_filter(name, value)):
                 raise ValueError(f"{name} is no filter. Did you mean {meant}?")
-        return with_filters_grouped(given)
+        single = {n: [given[n]] for n in cls.repeatable() if isinstance(given.get(n), str | int)}
+        return with_filters_grouped(given | single)
 
-    @cached_property
-    def query(self) -> ListQuery:
-        filters = Filters(
+    def filters(self, candidates: Sequence[str] | None = None) -> Filters:
+        return Filters(
             tuple(self.genre),
             tuple((name, tuple(values)) for name, values in self.attributes.items()),
             self.min_year,
             self.max_year,
-            None if self.candidate is None else tuple(self.candidate),
+            None if candidates is None else tuple(candidates),
             tuple(self.exclude_genre),
             tuple((name, tuple(values)) for name, values in self.exclude_attributes.items()),
             tuple(Range(n, self.min.get(n), self.max.get(n)) for n in self.min | self.max),
         )
-        own = {name: value for name, value in self if name in ListQuery._fields}
-        return ListQuery(**own, filters=filters)
 
 
-class SearchOptions(FilterOptions):
+class QueryOptions(FilterOptions, PageOptions):
+    exclude: Many[Id] = _many("Items to leave out")
+    candidate: Many[Id] | None = Field(None, description="Repeatable. Rank only these items")
+    user_id: Id | None = Field(None, description="Leave out what this user has seen")
+
+    @cached_property
+    def query(self) -> ListQuery:
+        given = {name: getattr(self, name) for name in self.model_fields_set & _QUERY_FIELDS}
+        return ListQuery(**given, filters=self.filters(self.candidate))
+
+
+class BrowseOptions(QueryOptions):
     q: str = Field("", max_length=limits.TITLE_CHARACTERS, description="Words of the title")
     hidden: bool = Field(False, description="List the hidden items instead")
 
 
-class ListOptions(FilterOptions):
+class ListOptions(QueryOptions):
     fields: Annotated[Many[ItemField], BeforeValidator(_split_commas)] = _many("More of each item")
+    diversity: float | None = Field(None, ge=0, le=1, description="Spread the list over clusters")
     placement: Label | None = Field(None, description="Where it is shown. The list is then tracked")
     visitor_id: Id | None = Field(None, description="Who sees a tracked list, if not a user")
+
+
+class SearchOptions(ListOptions):
+    q: str = Field(max_length=limits.SEARCH_CHARACTERS, description="As typed", examples=["toy"])
+    user_id: Id | None = Field(None, description="This user's taste breaks ties")
 
 
 class SimilarOptions(ListOptions):
@@ -193,7 +243,6 @@ class PersonalOptions(ListOptions):
     method: Method | None = None
     rerank: bool | None = Field(None, description="Reorder a tracked list by clicks")
     explain: bool = Field(False, description="Add the ratings that count most for each item")
-    diversity: float | None = Field(None, ge=0, le=1, description="Spread the list over clusters")
     seen: Seen = Field(
         "exclude", description="What to do with what was rated, bought, liked or disliked"
     )

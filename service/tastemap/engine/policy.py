@@ -1,4 +1,4 @@
-"""What steers lists besides the active model: defaults, running experiments and the reranker."""
+"""What steers lists besides the active model: defaults, rules, experiments and the reranker."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,10 +11,12 @@ from tastemap.engagement.reranker import Reranker
 from tastemap.engine.pipeline import Context
 from tastemap.engine.recommender import Recommender
 from tastemap.engine.requests import ListPlan, ListRequest
+from tastemap.engine.rules import RuleBook
 from tastemap.records import Item
 from tastemap.store.experiments import DEFAULTS, list_experiments, read_defaults
 from tastemap.store.rerankers import active_reranker_id, read_reranker
 from tastemap.store.rows import Defaults
+from tastemap.store.rules import list_rules
 from tastemap.store.tracking import Viewer
 
 T = TypeVar("T")
@@ -28,6 +30,7 @@ class Policy:
     recommenders: Mapping[int, Recommender] = field(default_factory=dict)  # that variants name
     reranker_id: int | None = None
     reranker: Reranker | None = None
+    rules: RuleBook = field(default_factory=RuleBook)
 
     def plan(self, request: ListRequest, active: Recommender) -> ListPlan:
         """A setting is the request's own, or else its viewer's variant's, or else the default."""
@@ -44,13 +47,14 @@ class Policy:
                 diversity=_first(query.diversity, varied.diversity, defaults["diversity"]),
                 rerank=_first(query.rerank, varied.rerank, defaults["rerank"]),
             )
-        reranks = query.placement and query.rerank and query.method == "auto"
+        reranks = request.shown and query.placement and query.rerank and query.method == "auto"
         view = recommender.public if request.public else recommender
-        context = Context(view, query, self.reranker if reranks else None)
+        rules = self.rules.in_force(view, query.placement)
+        context = Context(view, query, self.reranker if reranks else None, rules)
         return ListPlan(request, context, assignment)
 
     def _assigned(self, request: ListRequest) -> Assignment:
-        if not (query := request.query).placement:
+        if not ((query := request.query).placement and request.shown):
             return UNTRACKED
         user_id = None if request.is_for_group else next(iter(request.user_ids), None)
         viewer = Viewer.of(user_id or query.user_id, query.visitor_id)
@@ -90,6 +94,7 @@ class Policy:
             {model_id: recommender_of(model_id) for model_id in named if model_id},
             reranker_id,
             reranker,
+            RuleBook(list_rules(connection)),
         )
 
 

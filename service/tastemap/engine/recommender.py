@@ -60,6 +60,12 @@ class Recommender:
         now = self.serving.model.popular_now if self.serving else None
         return self.popularity if now is None else self.per_key(now)
 
+    @cached_property
+    def fame(self) -> Floats:
+        """Popularity on a logarithmic scale from 0 to 1."""
+        logs = np.log1p(self.popularity.clip(0))
+        return np.asarray(logs / (logs.max() or 1))
+
     def counted(self, popularity: Popularity) -> Floats:
         fewest = FEWEST_PEOPLE if self.is_public else 0
         return self.per_key(np.where(popularity.people >= fewest, popularity.preferences, 0))

@@ -4,23 +4,37 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from tastemap.engagement.experiments import Assignment
-from tastemap.engine.describe import Document, describe_list
+from tastemap.engine.describe import Document, describe_list, name_item
 from tastemap.engine.pipeline import Context
 from tastemap.engine.posted import SessionInteraction, VisitorRating
 from tastemap.ranking.lists import ListQuery, Ranked
 from tastemap.store.tracking import Viewer
 
+Kind = Literal[
+    "personal",
+    "because",
+    "similar",
+    "together",
+    "popular",
+    "trending",
+    "newest",
+    "search",
+    "browse",
+]
+
 
 class ListRequest(NamedTuple):
-    kind: Literal["personal", "similar", "together", "popular", "trending", "search"]
+    kind: Kind
     query: ListQuery = ListQuery()
-    item_id: str = ""  # for similar items
+    item_id: str = ""  # for similar items, and for `because` if it is not left to the history
     user_ids: Sequence[str] = ()  # a personal list is for these people,
     ratings: Sequence[VisitorRating] = ()  # and for whoever gave these
     public: bool = False  # with the read key's rights only
     interactions: Sequence[SessionInteraction] = ()  # of the same person as `ratings`
-    for_visitor: bool = False  # a personal list is for `query.visitor_id`
+    for_visitor: bool = False  # the list is for `query.visitor_id`
     basket: Sequence[str] = ()  # the item ids that a list goes together with
+    text: str = ""  # that is searched for
+    shown: bool = True  # by a server, so that a placement's experiment and reranker apply
 
     @property
     def people(self) -> Sequence[Viewer]:
@@ -52,9 +66,12 @@ class ListResult(NamedTuple):
     ranked: Ranked
 
     def document(self) -> Document:
-        recommender, query, _ = self.plan.context
+        request, (recommender, query, *_), _ = self.plan
         document = describe_list(recommender, self.ranked, query.fields)
-        if query.placement:
+        if request.kind == "because":
+            seed = self.ranked.seed
+            document["because"] = name_item(recommender.catalogue.items[seed]) if seed else None
+        if query.placement and request.shown:
             variant = self.plan.assignment.variant
             document |= {"variant": variant and variant.name, "reranked": self.ranked.reranked}
         return document

@@ -1,16 +1,23 @@
 """Where each kind of list gets its scored candidates, and what it falls back on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from tastemap.engine.pipeline import Context
 from tastemap.models.scorer import NO_CANDIDATES
+from tastemap.models.vectors import top_k_candidates
 from tastemap.ranking.group import group_scores
 from tastemap.ranking.lists import Popularity, Ranked, Source
-from tastemap.records import NO_HISTORY, Floats, History, Ints
+from tastemap.records import NO_HISTORY, Floats, History, Ints, is_among
 
 SIMILAR_TO_BASKET = 10  # of its items, the last so many are searched for similar ones
+WARM_RATING = 0.5  # the preference weight of four stars or so
+TIE_BREAK = 0.001  # of a search: less than any difference in relevance
+TASTED_MATCHES = 300
+ID_RELEVANCE = 1.1  # below a whole title
 
 
 def personal(context: Context, history: History, *, whole: bool = False) -> Ranked:
@@ -25,7 +32,7 @@ def personal(context: Context, history: History, *, whole: bool = False) -> Rank
         if known is not history and taste.seen == "exclude":
             left_out = np.append(left_out, seen)
         keys, scores = serving.candidates(taste, context.eligible, left_out)
-        if len(keys) >= context.depth and not whole:
+        if not whole and context.is_enough(keys):
             return Ranked(keys, scores, "model", seen, [("model", taste)], filtered=True)
         rest = serving.rough_scores(taste, len(every_key))
         if len(keys):
@@ -58,14 +65,34 @@ def by_neighbours(context: Context, history: History, means: Floats) -> Ranked:
 
 def similar(context: Context, key: int, left_out: Ints = NO_HISTORY.items) -> Ranked:
     """The search needs the filters, to know how many clusters to visit, so it applies them."""
-    recommender, query, _ = context
+    recommender, query = context.recommender, context.query
     if not recommender.serving or recommender.cluster_ids[key] < 0:
         return popular(context, np.append(left_out, key))
-    item_map = recommender.serving.item_map
-    left_out = np.append(left_out, context.excluded) if query.exclude else left_out
-    keys, scores = item_map.neighbours(key, context.eligible, left_out, query.probes, context.depth)
+    item_map, excluded = recommender.serving.item_map, context.excluded
+    left_out = np.append(left_out, excluded) if len(excluded) else left_out
+    search = partial(item_map.neighbours, key, context.eligible, left_out, query.probes)
+    keys, scores = search(context.depth)
+    if context.rules and not context.is_enough(keys[scores > -np.inf]):
+        keys, scores = search(len(recommender.catalogue))
     source: Source = "content" if item_map.from_content[key] else "model"
-    return Ranked(keys, scores, source, filtered=True, like=key)
+    return Ranked(keys, scores, source, filtered=True, like=key, barred=np.array([key]))
+
+
+def because(context: Context, history: History, used: Sequence[int] = ()) -> Ranked:
+    """Like the last thing that they liked, bought or looked at, apart from the `used` ones."""
+    recommender, serving = context.recommender, context.recommender.serving
+    if serving:
+        taste = serving.taste(serving.placed_part(history))
+        (items, values, _, times), preferences = taste.history, taste.preferences
+        is_lukewarm = ~np.isnan(values) & (preferences < WARM_RATING)
+        latest = items if times is None else times
+        for row in np.lexsort((recommender.popularity[items], preferences, latest, ~is_lukewarm))[
+            ::-1
+        ]:
+            key = int(items[row])
+            if preferences[row] > 0 and context.catalogue.listed[key] and key not in used:
+                return replace(similar(context, key), seed=key)
+    return Ranked(*NO_CANDIDATES, "model", filtered=True, only=np.zeros_like(context.eligible.mask))
 
 
 def together(context: Context, basket: Ints) -> Ranked:
@@ -79,17 +106,39 @@ def together(context: Context, basket: Ints) -> Ranked:
     if pairs := serving.model.together:
         keys, scores, source = pairs.scores(placed, serving.model.vectors, recommender.is_public)
         kept = serving.shareable(context.eligible)[keys]
-        kept &= ~np.isin(keys, np.append(basket, context.excluded))
+        kept &= ~is_among(keys, np.append(basket, context.excluded))
         keys, scores = keys[kept], scores[kept]
-    if len(keys) >= context.depth:
-        return Ranked(keys, scores, source, filtered=True)
+    if context.is_enough(keys):
+        return Ranked(keys, scores, source, filtered=True, barred=basket)
     near = [similar(context, key, np.append(basket, keys)) for key in placed[-SIMILAR_TO_BASKET:]]
     others, rows = np.unique(np.concatenate([each.keys for each in near]), return_inverse=True)
     closeness = np.full(len(others), -np.inf, np.float32)
     np.maximum.at(closeness, rows, np.concatenate([each.scores for each in near]))
     if not len(keys):
-        return Ranked(others, closeness, "similar", filtered=True)
-    return Ranked(np.append(keys, others), np.append(scores, closeness - 1), source, filtered=True)
+        return Ranked(others, closeness, "similar", filtered=True, barred=basket)
+    keys, scores = np.append(keys, others), np.append(scores, closeness - 1)
+    return Ranked(keys, scores, source, filtered=True, barred=basket)
+
+
+def search(context: Context, text: str, history: History = NO_HISTORY) -> Ranked:
+    """Popularity breaks ties. Among the best matches, the history's taste does so first."""
+    recommender, catalogue = context.recommender, context.catalogue
+    relevance = catalogue.relevance(text)
+    named = catalogue.keys([text.strip()])
+    relevance[named] = np.maximum(relevance[named], ID_RELEVANCE)
+    relevance[context.excluded] = 0
+    keys = np.flatnonzero(matches := (relevance > 0) & context.eligible.mask)
+    scores = relevance[keys] + TIE_BREAK * recommender.fame[keys]
+    if recommender.serving and len(history.items):
+        best = top_k_candidates(scores, TASTED_MATCHES)
+        scores[best] += 4 * TIE_BREAK * (1 + recommender.serving.closeness(history, keys[best]))
+    return Ranked(keys, scores, "search", filtered=True, only=matches)
+
+
+def newest(context: Context) -> Ranked:
+    """Keys are given out in order."""
+    keys = context.recommender.every_key
+    return Ranked(keys, keys.astype(np.float32), "newest")
 
 
 def popular(context: Context, seen: Ints | None = None) -> Ranked:

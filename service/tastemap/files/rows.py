@@ -155,7 +155,8 @@ class Checker:
         if self.table.exact:
             return "false"
         everything = ", ".join({*self.fields, *map(self._raw, self.fields)})
-        blank = f"""CASE WHEN coalesce(item_id, '') < '!'
+        main = "item_id" if "item_id" in self.fields else self._of_kind("id")[0]
+        blank = f"""CASE WHEN coalesce({main}, '') < '!'
             THEN trim(concat({everything}), ' ' || chr(9)) = '' ELSE false END"""
         if not (header := self.table.header):
             return blank
@@ -166,8 +167,8 @@ class Checker:
             ),
             *(f"{name} IS NULL" for name in self._of_kind("number")),
         ]
-        item = literal(header[self.columns["item_id"]])
-        return f"""{blank} OR CASE WHEN ends_with(item_id, {item})
+        heading = literal(header[self.columns[main]])
+        return f"""{blank} OR CASE WHEN ends_with({main}, {heading})
             THEN coalesce({" AND ".join(again)}, false) ELSE false END"""
 
     def _value(self, name: str, field: Field) -> str:

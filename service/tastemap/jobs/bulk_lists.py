@@ -14,13 +14,15 @@ from tastemap.engine.engine import Engine
 from tastemap.engine.requests import ListPlan
 from tastemap.models.parallel import cores
 from tastemap.ranking.lists import Ranked
-from tastemap.records import Floats, Ints, Ratings
+from tastemap.records import Floats, History, Ints, Ratings
 
 ROWS_AT_ONCE = 200_000
 PARALLEL_USERS = 10_000  # fewer are done before other processes have started
 MOST_PROCESSES = 8  # more would wait for the database
 
-_context_of_this_process: pipeline.Context
+Part = Ratings | Mapping[int, History]  # some users' histories
+
+_of_this_process: tuple[pipeline.Context, Mapping[int, Ints]]
 
 
 class ListRows(NamedTuple):
@@ -30,34 +32,53 @@ class ListRows(NamedTuple):
     keys: Ints
     ranks: Ints
     scores: Floats
+    rules: dict[int, str]  # by row: the action of the rule that moved it
 
 
 def as_rows(lists: Mapping[int, Ranked]) -> ListRows:
     lengths = np.array([len(ranked.keys) for ranked in lists.values()])
+    starts = np.cumsum(lengths) - lengths
     return ListRows(
         np.repeat(list(lists), lengths),
         np.concatenate([ranked.keys for ranked in lists.values()]),
-        np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths) + 1,
+        np.arange(lengths.sum()) - np.repeat(starts, lengths) + 1,
         np.concatenate([ranked.scores for ranked in lists.values()], dtype=np.float64),
+        {
+            row: ranked.moved_by[key].action
+            for start, ranked in zip(starts.tolist(), lists.values(), strict=True)
+            if ranked.moved_by
+            for row, key in enumerate(ranked.keys.tolist(), start)
+            if key in ranked.moved_by
+        },
     )
 
 
-def everyones_lists(
-    engine: Engine, plan: ListPlan, blocks: Iterable[Ratings], n_users: int
+def in_parts(blocks: Iterable[Ratings], limit: int) -> Iterator[Part]:
+    for block in blocks:
+        cuts = [*block.user_bounds()[: -1 : ROWS_AT_ONCE // limit], len(block)]
+        yield from (block[start:end] for start, end in pairwise(cuts))
+
+
+def lists_of(
+    engine: Engine,
+    plan: ListPlan,
+    parts: Iterable[Part],
+    n_users: int,
+    left_out: Mapping[int, Ints],
 ) -> Iterator[ListRows]:
-    """In the order of the blocks. Processes, since a list is too many small steps for threads."""
-    context = plan.context
-    parts = (part for block in blocks for part in _cut(block, ROWS_AT_ONCE // context.query.limit))
-    if n_users < PARALLEL_USERS or context.query.method == "neighbours":
+    """In the order of the parts. Processes, since a list is too many small steps for threads."""
+    if n_users < PARALLEL_USERS or plan.context.query.method == "neighbours":
         with threadpool_limits(1):
             for part in parts:
-                yield as_rows(
-                    {user: engine.make(plan, [own]).ranked for user, own in part.histories()}
-                )
+                lists = {
+                    user: engine.make(plan._replace(context=context), [history]).ranked
+                    for user, context, history in _each(part, plan.context, left_out)
+                }
+                yield as_rows(lists)
         return
     # On Linux these share the model's memory, where joblib's workers would each get a copy.
-    processes = min(cores(), MOST_PROCESSES)
-    with ProcessPoolExecutor(processes, initializer=_adopt, initargs=(context,)) as pool:
+    processes, shared = min(cores(), MOST_PROCESSES), (plan.context, left_out)
+    with ProcessPoolExecutor(processes, initializer=_adopt, initargs=shared) as pool:
         pending = deque[Future[ListRows]]()
         for part in parts:  # not `map`, which would read every block into memory at once
             pending.append(pool.submit(_lists_in_pool, part))
@@ -66,17 +87,23 @@ def everyones_lists(
         yield from (future.result() for future in pending)
 
 
-def _cut(block: Ratings, users: int) -> list[Ratings]:
-    return [block[a:b] for a, b in pairwise([*block.user_bounds()[:-1:users], len(block)])]
+def _each(
+    part: Part, context: pipeline.Context, left_out: Mapping[int, Ints]
+) -> Iterator[tuple[int, pipeline.Context, History]]:
+    for user, history in part.histories() if isinstance(part, Ratings) else part.items():
+        yield user, context.leaving_out(left_out[user]) if user in left_out else context, history
 
 
-def _adopt(context: pipeline.Context) -> None:
-    global _context_of_this_process
-    _context_of_this_process = context
+def _adopt(context: pipeline.Context, left_out: Mapping[int, Ints]) -> None:
+    global _of_this_process
+    _of_this_process = context, left_out
     threadpool_limits(1)
 
 
-def _lists_in_pool(part: Ratings) -> ListRows:
-    context = _context_of_this_process
-    found = ((user, sources.personal(context, history)) for user, history in part.histories())
-    return as_rows({user: pipeline.rank(context, candidates) for user, candidates in found})
+def _lists_in_pool(part: Part) -> ListRows:
+    return as_rows(
+        {
+            user: pipeline.rank(context, sources.personal(context, history))
+            for user, context, history in _each(part, *_of_this_process)
+        }
+    )

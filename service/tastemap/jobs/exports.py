@@ -1,4 +1,4 @@
-"""What `tastemap export` and `tastemap predict` write. Memory stays flat in the number of users."""
+"""The stored rows and predicted ratings as files. Memory stays flat in the number of users."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,19 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tastemap.engine import pipeline, sources
-from tastemap.engine.engine import Engine
 from tastemap.engine.model_cache import ModelCache
-from tastemap.engine.recommender import Recommender
-from tastemap.engine.requests import ListRequest
 from tastemap.files.export import Kind, write_table
 from tastemap.files.options import ReadOptions
 from tastemap.files.ratings import read_pairs
-from tastemap.jobs.bulk_lists import ListRows, as_rows, everyones_lists
 from tastemap.progress import Progress
-from tastemap.ranking.lists import ListQuery
 from tastemap.store.database import Database
-from tastemap.store.histories import history_blocks, read_histories
+from tastemap.store.histories import read_histories
 from tastemap.store.interactions import log_blocks
 from tastemap.store.items import read_items
 from tastemap.store.people import visitor_ids
@@ -34,7 +28,6 @@ Columns = dict[str, Any]
 ROWS_AT_ONCE = 2_000
 LOG_ORDER = "person_key", "occurred_at", "order_id", "item_key", "fingerprint"
 RATING_COLUMNS: dict[str, Kind] = {"user_id": "text", "item_id": "text", "rating": "number"}
-RANK_COLUMNS: dict[str, Kind] = {"rank": "integer", "score": "number"}
 INTERACTION_COLUMNS: dict[str, Kind] = {
     "user_id": "text",
     "visitor_id": "text",
@@ -62,9 +55,9 @@ def export_ratings(database: Database, path: Path, progress: Progress) -> int:
 
     def batches() -> Iterator[Columns]:
         with database.snapshot() as connection:
-            users = _by_key(user_ids(connection))
+            users = by_key(user_ids(connection))
             items = {item.key: item.item_id for item in read_items(connection) if not item.deleted}
-            item_ids, item_keys = _by_key(items), np.array(list(items), np.int32)
+            item_ids, item_keys = by_key(items), np.array(list(items), np.int32)
             for block in rating_blocks(database, connection):
                 progress("Exporting", int(block.users[0]) / len(users))
                 block = block[np.isin(block.items, item_keys)]
@@ -83,9 +76,9 @@ def export_interactions(database: Database, path: Path, progress: Progress) -> i
 
     def batches() -> Iterator[Columns]:
         with database.snapshot() as connection:
-            users, visitors = _by_key(user_ids(connection)), _by_key(visitor_ids(connection))
+            users, visitors = by_key(user_ids(connection)), by_key(visitor_ids(connection))
             items = {item.key: item.item_id for item in read_items(connection) if not item.deleted}
-            item_ids, item_keys = _by_key(items), np.array(list(items), np.int32)
+            item_ids, item_keys = by_key(items), np.array(list(items), np.int32)
             for block in log_blocks(database, connection):
                 block = block.filter(np.isin(block["item_key"], item_keys))
                 block = block.sort_by([(name, "ascending") for name in LOG_ORDER])
@@ -105,48 +98,11 @@ def export_interactions(database: Database, path: Path, progress: Progress) -> i
 def export_items(database: Database, path: Path) -> int:
     def batches() -> Iterator[Columns]:
         with database.snapshot() as connection:
-            for items in _chunks(item for item in read_items(connection) if not item.deleted):
+            for items in in_chunks(item for item in read_items(connection) if not item.deleted):
                 columns = {name: [getattr(item, name) for item in items] for name in ITEM_COLUMNS}
                 yield columns | {"genres": [item.genres or None for item in items]}
 
     return write_table(path, ITEM_COLUMNS, batches())
-
-
-def export_recommendations(
-    database: Database, path: Path, query: ListQuery, progress: Progress
-) -> int:
-    columns: dict[str, Kind] = {"user_id": "text", "item_id": "text", **RANK_COLUMNS}
-
-    def batches() -> Iterator[Columns]:
-        engine = Engine(database)
-        recommender = engine.cache.current()
-        plan = engine.cache.policy.plan(ListRequest("personal", query), recommender)
-        item_ids = _item_ids(recommender)
-        with database.snapshot() as connection:
-            users = _by_key(user_ids(connection))
-            blocks = history_blocks(database, connection)
-            for rows in everyones_lists(engine, plan, blocks, len(users)):
-                yield dict(zip(columns, _named(rows, users, item_ids), strict=True))
-                progress("Exporting", int(rows.owners.max(initial=0)) / len(users))
-
-    return write_table(path, columns, batches())
-
-
-def export_similar(database: Database, path: Path, limit: int, progress: Progress) -> int:
-    """Only items that are on the map: a file has no `source` to mark a list of popular items."""
-    columns: dict[str, Kind] = {"item_id": "text", "similar_item_id": "text", **RANK_COLUMNS}
-
-    def batches() -> Iterator[Columns]:
-        recommender = _with_model(database)
-        context = pipeline.Context(recommender, ListQuery(limit))
-        catalogue, item_ids = recommender.catalogue, _item_ids(recommender)
-        on_map = np.flatnonzero(catalogue.listed & (recommender.cluster_ids >= 0))
-        for some in _chunks(on_map.tolist()):
-            lists = {key: pipeline.rank(context, sources.similar(context, key)) for key in some}
-            yield dict(zip(columns, _named(as_rows(lists), item_ids, item_ids), strict=True))
-            progress("Exporting", some[-1] / len(catalogue))
-
-    return write_table(path, columns, batches())
 
 
 @dataclass
@@ -163,14 +119,14 @@ def export_predictions(
     counts = PredictionCounts()
 
     def batches() -> Iterator[Columns]:
-        recommender = _with_model(database)
+        recommender = ModelCache(database).refresh()
         model = recommender.require_model().model
         for users, items in read_pairs(pairs, options):
             keys, predicted = recommender.catalogue.keys(items), np.empty(len(users))
             rows_of: dict[str, list[int]] = {}
             for row, user_id in enumerate(users):
                 rows_of.setdefault(user_id, []).append(row)
-            for some in _chunks(rows_of):
+            for some in in_chunks(rows_of):
                 histories = read_histories(database, [Viewer("user", id_) for id_ in some])
                 for user_id, history in zip(some, histories, strict=True):
                     rows = rows_of[user_id]
@@ -183,25 +139,11 @@ def export_predictions(
     return counts
 
 
-def _with_model(database: Database) -> Recommender:
-    recommender = ModelCache(database).refresh()
-    recommender.require_model()
-    return recommender
-
-
-def _named(rows: ListRows, owner_ids: pa.Array, item_ids: pa.Array) -> list[Any]:
-    return [owner_ids.take(rows.owners), item_ids.take(rows.keys), rows.ranks, rows.scores]
-
-
-def _item_ids(recommender: Recommender) -> pa.Array:
-    return pa.array([item.item_id for item in recommender.catalogue.items], pa.string())
-
-
-def _by_key(ids: dict[int, str]) -> pa.Array:
+def by_key(ids: dict[int, str]) -> pa.Array:
     return pa.array([ids.get(key) for key in range(max(ids, default=0) + 1)], pa.string())
 
 
-def _chunks(rows: Iterable[Any]) -> Iterator[list[Any]]:
+def in_chunks(rows: Iterable[Any]) -> Iterator[list[Any]]:
     iterator = iter(rows)
     while chunk := list(islice(iterator, ROWS_AT_ONCE)):
         yield chunk

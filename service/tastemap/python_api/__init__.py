@@ -12,23 +12,25 @@ from tastemap.config import load_config
 from tastemap.engine import options as checks
 from tastemap.engine.engine import Engine
 from tastemap.engine.posted import SessionInteraction, VisitorRating
-from tastemap.engine.requests import ListRequest
+from tastemap.engine.requests import ListRequest, ListResult
+from tastemap.engine.rules import NewRule
+from tastemap.engine.shelves import Page
 from tastemap.errors import InputError
 from tastemap.files.options import ReadOptions
 from tastemap.inputs import describe_faults
 from tastemap.jobs import evaluation, training
 from tastemap.jobs.imports import Imported, import_files
 from tastemap.progress import Progress, no_progress, progress_bar
-from tastemap.python_api.results import Result
+from tastemap.python_api.results import Result, Row
 from tastemap.python_api.sources import Source, as_paths
 from tastemap.ranking.filters import spelled
-from tastemap.store import journal
+from tastemap.store import journal, rules
 from tastemap.store.database import open_database
 from tastemap.store.histories import read_histories
 from tastemap.store.interaction_writes import InteractionCounts
 from tastemap.store.items import ItemCounts
 from tastemap.store.rating_writes import RatingCounts
-from tastemap.store.rows import ModelRow
+from tastemap.store.rows import ModelRow, RuleRow
 from tastemap.store.tracking import Viewer
 from tastemap.store.undo import Undone, undo_import
 
@@ -114,13 +116,33 @@ class Tastemap:
     def trending(self, **options: Any) -> Result:
         return self._list(ListRequest("trending", _options(checks.TrendingOptions, options).query))
 
+    def newest(self, **options: Any) -> Result:
+        return self._list(ListRequest("newest", _options(checks.ListOptions, options).query))
+
     def search(self, text: str, **options: Any) -> Result:
-        """Items by the words of their title."""
-        asked = _options(checks.SearchOptions, options | {"q": text})
-        self._engine.cache.refresh()
-        plan = self._engine.plan(ListRequest("search", asked.query))
-        histories = read_histories(self._database, plan.request.people)
-        return Result(**self._engine.search(plan, histories, text, hidden=asked.hidden))
+        """By title, genres and description, forgiving typos."""
+        query = _options(checks.SearchOptions, options | {"q": text}).query
+        return self._list(ListRequest("search", query, text=text))
+
+    def shelves(self, shelves: Iterable[Mapping[str, Any]], **person: Id | None) -> list[Result]:
+        """Lists with no item twice, for a `user_id` or a `visitor_id`. Each names its `kind`."""
+        ids = {name: _text(id_) for name, id_ in person.items() if id_ is not None}
+        page = Page.checked({"shelves": [*shelves], **ids})
+        return [*map(_result, self._engine.page(page))]
+
+    def add_rule(self, name: str, action: str, **fields: Any) -> RuleRow:
+        """Pin, boost, bury or block `item_ids`, or the items that pass `filters`."""
+        if fields.get("item_ids") is not None:
+            fields["item_ids"] = _texts(fields["item_ids"])
+        rule = NewRule.checked({"name": name, "action": action, **fields})
+        return rules.add_rule(self._database, rule.model_dump())
+
+    def rules(self) -> list[RuleRow]:
+        with self._database.read() as connection:
+            return rules.list_rules(connection)
+
+    def delete_rule(self, rule_id: int) -> None:
+        rules.delete_rule(self._database, rule_id)
 
     def similar_users(self, user_id: Id, **options: Any) -> Result:
         asked, user_id = _options(checks.SimilarUserOptions, options), _text(user_id)
@@ -175,13 +197,18 @@ class Tastemap:
         return imported
 
     def _list(self, request: ListRequest) -> Result:
-        if request.query.placement:
-            raise InputError("`placement` tracks a list that a server shows: ask for it over HTTP.")
-        document = self._engine.list(request).document()
-        return Result(document["items"], model_id=document["model_id"], source=document["source"])
+        return _result(self._engine.list(request))
 
     def _progress(self) -> AbstractContextManager[Progress]:
         return progress_bar() if self._shows_progress else nullcontext(no_progress)
+
+
+def _result(made: ListResult) -> Result:
+    document = made.document()
+    del document["list_id"]  # only a server tracks lists
+    if seed := document.get("because"):
+        document["because"] = Row(**seed)
+    return Result(**document)
 
 
 def _options(kind: type[Kind], given: dict[str, Any]) -> Kind:

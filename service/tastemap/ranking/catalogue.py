@@ -1,6 +1,5 @@
 """The items in memory, by key, with the indexes that filters and search need."""
 
-import unicodedata
 from bisect import bisect
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -19,6 +18,8 @@ from tastemap.ranking.filters import (
     postings_of,
     updated,
 )
+from tastemap.ranking.search import relevance
+from tastemap.ranking.words import WordIndex, fold
 from tastemap.records import Floats, Ints, Item, Mask
 
 CACHED_FILTERS, CACHED_FILTER_BYTES = 32, 100_000  # each
@@ -44,6 +45,7 @@ class Catalogue:
         self._positions: dict[tuple[str, bool], Floats] = {}  # by name, and whether of dates
         self._attribute_names = {GENRES}  # that any item has had
         self._eligible: dict[Filters, Eligible] = {}
+        self.words = WordIndex()  # shared with every later state of the catalogue
 
     @classmethod
     def of_keys(cls, listed: Mask) -> "Catalogue":
@@ -101,6 +103,12 @@ class Catalogue:
         fresh._eligible = {}
         return fresh
 
+    def without(self, unlisted: Mask) -> "Catalogue":
+        """A view that shares this one's indexes."""
+        view = copy(self)
+        view.listed, view._eligible = self.listed & ~unlisted, {}
+        return view
+
     def _places(self, item_ids: Iterable[str]) -> list[int]:
         """Where each would go in the order of ids."""
         return [bisect(self._by_id, id_, key=lambda k: self.items[k].item_id) for id_ in item_ids]
@@ -121,7 +129,7 @@ class Catalogue:
     def eligible(self, filters: Filters) -> Eligible:
         """The listed items that pass `filters`."""
         if not (found := self._eligible.get(filters)):
-            found = Eligible(self.listed & self.passing(filters), filters == Filters())
+            found = Eligible(self.listed & self.passing(filters))
             if filters.size() <= CACHED_FILTER_BYTES:
                 if len(self._eligible) >= CACHED_FILTERS:
                     self._eligible = {}
@@ -129,8 +137,13 @@ class Catalogue:
         return found
 
     def has_ready(self, filters: Filters) -> bool:
-        """If not, `eligible` may have to go through every item."""
-        return filters in self._eligible
+        """If not, `eligible` may have to go through the items one by one."""
+        if filters in self._eligible:
+            return True
+        if filters._replace(ranges=(), min_year=None, max_year=None) != Filters():
+            return False
+        bounds = ((name, position_of(at)) for name, *both in filters.ranges for at in both)
+        return all((name, at[0]) in self._positions for name, at in bounds if at)
 
     def passing(self, filters: Filters) -> Mask:
         mask = np.ones(len(self), bool)
@@ -180,6 +193,11 @@ class Catalogue:
             self._postings[name] = postings_of(self.items, name)
         return self._postings[name]
 
+    def relevance(self, text: str) -> Floats:
+        """Per key, how well the item answers a search; 0 for not at all."""
+        index = self.words.following(self.items, self.revision, self._revisions)
+        return relevance(index, text, self.listed)
+
     def matching(self, text: str) -> Ints:
         """Items whose title (or else id) holds every word of `text`, in any case or accent."""
         if self._search_texts is None:
@@ -188,13 +206,6 @@ class Catalogue:
         for word in set(fold(text).split()):
             keys = [key for key in keys if word in texts[key]]
         return np.array(keys, np.int32)
-
-
-def fold(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    decomposed = unicodedata.normalize("NFKD", text.casefold())
-    return "".join(char for char in decomposed if not unicodedata.combining(char))
 
 
 def _search_text(item: Item) -> str:

@@ -58,7 +58,6 @@ class Eligible:
     """The items that pass some filters, in the forms that ranking needs."""
 
     mask: Mask
-    is_everything: bool = False  # that is listed
 
     @cached_property
     def keys(self) -> Ints:
@@ -71,7 +70,7 @@ class Eligible:
     @cached_property
     def is_narrow(self) -> bool:
         """Whether picking the eligible items out is quicker than going through them all."""
-        return len(self.keys) * 4 <= len(self.mask)
+        return bool(np.count_nonzero(self.mask) * 4 <= len(self.mask))
 
 
 def postings_of(items: Iterable[Item], name: str) -> Postings:

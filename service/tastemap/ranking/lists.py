@@ -1,7 +1,7 @@
 """What a list is asked to be, what it is, and how scores become one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from tastemap.models.scorer import Seen, Taste
 from tastemap.models.vectors import top_k_candidates
 from tastemap.ranking.filters import Filters
-from tastemap.records import Floats, Ints
+from tastemap.ranking.rules import Rule
+from tastemap.records import NO_HISTORY, Floats, Ints, Mask
 
-Source = Literal["model", "content", "popular", "orders", "sittings", "similar"]
+Source = Literal["model", "content", "popular", "orders", "sittings", "similar", "search", "newest"]
 Method = Literal["auto", "neighbours"]
 Rerank = Callable[[Ints, Floats], Floats]
 """Given the best keys and their scores, best first, says what each is worth: above 0."""
@@ -59,6 +60,11 @@ class Ranked:
     bases: Sequence[tuple[Source, Taste]] = ()  # per person, the rows behind the scores
     filtered: bool = False  # the source has applied the filters itself
     like: int = 0  # of similar items, the key of the item that they are like
+    barred: Ints = field(default_factory=lambda: NO_HISTORY.items)  # what no rule may add to it
+    only: Mask | None = None  # per key, all that a rule may add: the matches of a search
+    buried: tuple[Ints, Floats] | None = None  # set aside, for where the others run out
+    moved_by: dict[int, Rule] = field(default_factory=dict)  # by key
+    seed: int = 0  # of "because you watched", that item's key
     model_order: tuple[Ints, Floats] | None = None  # the best, before any stage moved them
     reranked: bool = False
     distances: Floats | None = None

@@ -13,9 +13,10 @@ from tastemap.models.content import ContentEmbeddings, ContentModel
 from tastemap.models.layout import Layout
 from tastemap.models.model import Model
 from tastemap.models.scorer import Seen, Taste
+from tastemap.models.vectors import unit_rows
 from tastemap.ranking.filters import Eligible
 from tastemap.ranking.item_map import ItemMap
-from tastemap.records import Floats, History, Ints, Item, Mask
+from tastemap.records import Floats, History, Ints, Item, Mask, is_among
 
 # An unrated item gets this share of its nearest rated items' score. More would flood every list.
 BORROWED_SHARE = 0.4
@@ -84,16 +85,15 @@ class ServingModel:
         borrowers, anchors = self._borrowers
         if not len(borrowers) or not len(keys) or taste.seen == "only":
             return keys, scores
-        # Anchors lend their scores whether or not they pass the filters, and also once seen.
         lenders, lent = keys, scores
-        if len(left_out) or not eligible.is_everything:
+        if eligible.is_narrow:  # few anchors would pass, and yet they lend their scores
             lenders, lent = scorer.candidates(taste, self.model.counts > 0, left_out[:0])
         by_key = np.zeros(self.model.n_items, np.float32)
         by_key[taste.history.items[taste.preferences > 0]] = lent.max(initial=0)
         by_key[lenders] = lent
         borrowed = BORROWED_SHARE * by_key.take(anchors).mean(axis=0)
         kept = np.flatnonzero(eligible.mask.take(borrowers) & (borrowed > 0))
-        kept = kept[~np.isin(borrowers[kept], left_out)] if len(left_out) else kept
+        kept = kept[~is_among(borrowers[kept], left_out)] if len(left_out) else kept
         return np.append(keys, borrowers[kept]), np.append(scores, borrowed[kept])
 
     def shareable(self, eligible: Eligible) -> Mask:
@@ -136,6 +136,12 @@ class ServingModel:
         scores = np.zeros(size, np.float32)
         scores[self.item_map.keys] = self.item_map.vectors @ self._pulls(history).sum(axis=0)
         return scores
+
+    def closeness(self, history: History, keys: Ints) -> Floats:
+        """The cosine between their taste and each item; 0 for one that is not on the map."""
+        taste = unit_rows(self._pulls(self.placed_part(history)).sum(axis=0))
+        rows = self.item_map.rows(keys)
+        return np.asarray(unit_rows(self.item_map.vectors[rows]) @ taste * (rows >= 0))
 
     def content_terms(self, taste: Taste, items: Ints) -> Floats:
         rows = self.item_map.rows(items)

@@ -11,6 +11,7 @@ from tastemap.store.database import Database, explaining_outages
 from tastemap.store.histories import await_histories
 from tastemap.store.schema import lists, placements
 from tastemap.store.tracking import TrackedList, Viewer
+from tastemap.store.users import user_ids
 
 Request = TypeVar("Request")
 Answer = TypeVar("Answer")
@@ -72,6 +73,16 @@ def _give_up(answer: asyncio.Future[Answer]) -> None:
 def history_reader(database: Database) -> Batcher[Viewer, History]:
     """Await it with a user or a visitor; an unknown one has an empty history."""
     return Batcher(partial(await_histories, database))
+
+
+def user_reader(database: Database) -> Batcher[int, str | None]:
+    """Await it with a user's key, for their id; None once they are erased."""
+
+    def read(keys: list[int]) -> list[str | None]:
+        with database.read() as connection:
+            return [*map(user_ids(connection, keys).get, keys)]
+
+    return Batcher(partial(asyncio.to_thread, read))
 
 
 def list_writer(database: Database) -> Batcher[tuple[TrackedList, bool], None]:

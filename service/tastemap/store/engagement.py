@@ -16,12 +16,13 @@ from sqlalchemy import (
     func,
     literal_column,
     select,
+    update,
 )
 from sqlalchemy.sql import ColumnElement
 
 from tastemap import limits
 from tastemap.store.database import Database
-from tastemap.store.schema import clicks, daily_totals, lists, placements, viewer_totals
+from tastemap.store.schema import clicks, daily_totals, lists, orders, placements, viewer_totals
 from tastemap.store.state import read_secret
 from tastemap.store.tracking import LOGS_LOCK, Viewer, shown_before
 
@@ -152,6 +153,20 @@ def erase_viewer(database: Database, connection: Connection, viewer: Viewer) -> 
     digest = viewer.digest(read_secret(connection))
     _roll_up(database, connection, select(lists.c.list_id).where(lists.c.viewer == digest))
     connection.execute(delete(viewer_totals).where(viewer_totals.c.viewer == digest))
+
+
+def hand_over_logs(database: Database, connection: Connection, giver: Viewer, taker: Viewer) -> int:
+    """Their lists, clicks, credited orders and counts in experiments. Counts the lists."""
+    database.dialect.lock(connection, LOGS_LOCK, shared=True)
+    old, new = (viewer.digest(read_secret(connection)) for viewer in (giver, taker))
+    moved = connection.execute(update(lists).where(lists.c.viewer == old).values(viewer=new))
+    taken = connection.execute(delete(orders).where(orders.c.owner == old).returning(orders))
+    if rows := [{**row, "owner": new} for row in taken.mappings()]:
+        connection.execute(database.dialect.insert(orders).on_conflict_do_nothing(), rows)
+    own = delete(viewer_totals).where(viewer_totals.c.viewer == old).returning(viewer_totals)
+    totals = [(*row[:2], new, *row[3:]) for row in connection.execute(own)]
+    _add(database, connection, viewer_totals, totals)
+    return moved.rowcount
 
 
 def _roll_up(

@@ -122,3 +122,16 @@ class ExperimentRow(TypedDict):
     ended_at: datetime | None
     promoted: str | None
     baseline: Baseline | None
+
+
+class RuleRow(TypedDict):
+    rule_id: int
+    name: str
+    action: Literal["pin", "boost", "bury", "block"]
+    item_ids: list[str] | None
+    filters: dict[str, Any] | None
+    placement: str | None
+    position: int | None
+    strength: float | None
+    starts_at: datetime | None
+    ends_at: datetime | None

@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from tastemap.store.dialects import IdText, Json, Moment, Vector
 
-REVISION = "0006"  # named here so that opening a database need not load Alembic
+REVISION = "0007"  # named here so that opening a database need not load Alembic
 
 KEY, SCORE = np.dtype("<i4"), np.dtype("<f4")  # as packed in binary columns
 
@@ -328,6 +328,22 @@ experiments = Table(
     Column("ended_at", Moment),
     Column("promoted", Text),
     Column("baseline", Json),  # the defaults and model that its variants fell back on, at its end
+    sqlite_autoincrement=True,
+)
+
+rules = Table(
+    "rules",
+    metadata,
+    Column("rule_id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("item_ids", Json),
+    Column("filters", Json),
+    Column("placement", Text),
+    Column("position", Integer),
+    Column("strength", Double),
+    Column("starts_at", Moment),
+    Column("ends_at", Moment),
     sqlite_autoincrement=True,
 )
 

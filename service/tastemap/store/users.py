@@ -9,8 +9,16 @@ from sqlalchemy import Column, Connection, delete, func, select
 from tastemap.store import schema
 from tastemap.store.database import Database
 from tastemap.store.engagement import erase_viewer
+from tastemap.store.journal import writing
 from tastemap.store.keys import find_keys
-from tastemap.store.people import PAGE, VISITOR, among, erasure_digests, hold_off_writers
+from tastemap.store.people import (
+    PAGE,
+    VISITOR,
+    among,
+    erasure_digests,
+    hold_off_erasure,
+    hold_off_writers,
+)
 from tastemap.store.rating_changes import stamp_changed_ratings
 from tastemap.store.rows import StoredInteraction, typed
 from tastemap.store.schema import anonymous, erasures, users
@@ -79,6 +87,12 @@ def record_removal(
 
 def user_key(database: Database, connection: Connection, user_id: str) -> int | None:
     return find_keys(database, connection, users.c.user_id, [user_id]).get(user_id)
+
+
+def ensure_user(database: Database, user_id: str) -> int:
+    with writing(database) as write:
+        hold_off_erasure(database, write.connection)
+        return int(write.user_keys([user_id])[0][0])
 
 
 def user_ids(connection: Connection, keys: Sequence[int] | None = None) -> dict[int, str]:

@@ -5,21 +5,17 @@ from fastapi import APIRouter, Body, Request
 from pydantic import BaseModel, ConfigDict, Field, Strict, model_validator
 
 from tastemap import limits
-from tastemap.api.access import for_read_key, has_api_key
+from tastemap.api.access import caller_of, for_read_key, has_api_key
 from tastemap.api.bodies import Batch, BoundedRoute
 from tastemap.api.feedback_schemas import EventsWritten
 from tastemap.api.service import WriterDep
-from tastemap.errors import needs_api_key
 from tastemap.inputs import Id
 from tastemap.store.events import Event, record_events
 from tastemap.store.tracking import Viewer
 
 router = APIRouter(prefix="/v1/events", tags=["engagement"], route_class=BoundedRoute)
 
-_EXAMPLE = [
-    {"list_id": "019de52c1a005f0c9b1e4d7a83c26e91b0d47f3a5c18", "item_id": "4", "type": "click"},
-    {"user_id": "simulated-1", "item_id": "4", "type": "conversion", "value": 9.99},
-]
+_EXAMPLE = [{"user_id": "simulated-1", "item_id": "4", "type": "conversion", "value": 9.99}]
 
 
 class PostedEvent(BaseModel):
@@ -59,8 +55,7 @@ def add_events(
     rows: Annotated[Batch[PostedEvent], Body(examples=[_EXAMPLE])],
 ) -> Any:
     """Report clicks and conversions on tracked lists, all or none. Retrying is safe."""
-    if not has_api_key(request) and any(row.user_id for row in rows):
-        raise needs_api_key("`user_id`")
+    caller_of(request).require_own(row.user_id for row in rows)
     window = service.config.conversion_window
     most_orders = None if has_api_key(request) else limits.PUBLIC_ORDERS_PER_CLICK
     events = [row.event() for row in rows]

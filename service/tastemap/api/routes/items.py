@@ -3,21 +3,24 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from tastemap.api.access import for_read_key, has_api_key
+from tastemap.api.access import for_read_key
 from tastemap.api.bodies import Batch, BoundedRoute
-from tastemap.api.parameters import ItemId, documented, options_of
-from tastemap.api.responses import cacheable, json_response
-from tastemap.api.schemas import TOY_STORY, ItemDetails, ItemPage, ItemsWritten
+from tastemap.api.parameters import ItemId, NewItemId, documented, options_of
+from tastemap.api.responses import cacheable, json_response, planned
+from tastemap.api.schemas import ItemDetails, ItemPage, ItemsWritten
 from tastemap.api.service import ServiceDep, WriterDep
 from tastemap.engine.describe import describe_item
-from tastemap.engine.options import SearchOptions
+from tastemap.engine.options import BrowseOptions
 from tastemap.engine.requests import ListRequest
 from tastemap.inputs import ItemChange, ItemFields
 from tastemap.store import items
 
 router = APIRouter(prefix="/v1/items", tags=["items"], route_class=BoundedRoute)
 
-_EXAMPLE = [TOY_STORY | {"genres": ["Animation"], "year": 1995, "attributes": {"studio": "Pixar"}}]
+_EXAMPLE = [
+    {"item_id": "new-film", "title": "Toys in Space", "genres": ["Animation"], "year": 2026}
+    | {"attributes": {"price": 9.99, "in_stock": True}}
+]
 
 
 @router.post("", response_model=ItemsWritten)
@@ -30,18 +33,14 @@ def upsert_items(
     return counts
 
 
-@router.get("", response_model=ItemPage, openapi_extra=documented(SearchOptions))
+@router.get("", response_model=ItemPage, openapi_extra=documented(BrowseOptions))
 @for_read_key
 async def find_items(request: Request, service: ServiceDep) -> Response:
-    """Search by title, or page through the catalogue in order of id."""
-    options = options_of(request, SearchOptions)
-    plan = service.engine.plan(
-        ListRequest("search", options.query, public=not has_api_key(request))
-    )
+    """Page through the catalogue in order of id, or find the titles that hold some text."""
+    options = options_of(request, BrowseOptions)
+    plan = planned(request, ListRequest("browse", options.query, text=options.q))
     histories = [await service.history(person) for person in plan.request.people]
-    found = await run_in_threadpool(
-        service.engine.search, plan, histories, options.q, hidden=options.hidden
-    )
+    found = await run_in_threadpool(service.engine.browse, plan, histories, hidden=options.hidden)
     response = json_response(found)
     return response if options.user_id else cacheable(request, plan.context.recommender, response)
 
@@ -58,7 +57,7 @@ async def read_item(request: Request, service: ServiceDep, item_id: ItemId) -> R
 @router.patch("/{item_id:id}", response_model=ItemDetails)
 def edit_item(
     service: WriterDep,
-    item_id: ItemId,
+    item_id: NewItemId,
     fields: Annotated[ItemFields, Body(examples=[{"hidden": True}])],
 ) -> Any:
     """Change some fields. Every list reflects it with no refit."""
@@ -69,7 +68,7 @@ def edit_item(
 
 
 @router.delete("/{item_id:id}", status_code=204)
-def delete_item(service: WriterDep, item_id: ItemId) -> None:
+def delete_item(service: WriterDep, item_id: NewItemId) -> None:
     """The item stays out of every list until it is posted again."""
     items.delete_item(service.database, item_id)
     service.refresh_items()

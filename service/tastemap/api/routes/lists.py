@@ -3,40 +3,38 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from tastemap import limits
-from tastemap.api.access import for_read_key, has_api_key
+from tastemap.api.access import for_read_key, for_token
 from tastemap.api.bodies import Batch, BoundedRoute
 from tastemap.api.parameters import ItemId, UserId, VisitorId, documented, options_of
-from tastemap.api.responses import cached_list_response, list_response
-from tastemap.api.schemas import ItemList
+from tastemap.api.responses import cached_list_response, list_response, page_response
+from tastemap.api.schemas import ItemList, Shelves
 from tastemap.engine.options import (
     ListOptions,
     PersonalOptions,
+    SearchOptions,
     SimilarOptions,
     TogetherOptions,
     TrendingOptions,
 )
 from tastemap.engine.posted import SessionInteraction, VisitorRating
 from tastemap.engine.requests import ListRequest
+from tastemap.engine.shelves import Page
 from tastemap.inputs import Id
 
 router = APIRouter(prefix="/v1", tags=["lists"], route_class=BoundedRoute)
 
 _EXAMPLE = {"ratings": [{"item_id": "1", "rating": 5}]}
-
-
-def _drop_defaults(schema: dict[str, Any]) -> None:
-    """Generated clients send a body's defaults, which would override the query."""
-    for field in schema["properties"].values():
-        field.pop("default", None)
+_PAGE = {
+    "user_id": "simulated-1",
+    "shelves": [{"kind": kind, "limit": 5} for kind in ("recommendations", "because", "newest")],
+}
 
 
 class Audience(PersonalOptions):
     """A session's ratings and interactions, stored users, or both; and any query parameter."""
-
-    model_config = ConfigDict(json_schema_extra=_drop_defaults)
 
     ratings: Batch[VisitorRating] = Field([])
     interactions: Batch[SessionInteraction] = Field([], description="Oldest first")
@@ -51,22 +49,21 @@ def _list_of(options: type[ListOptions], *in_path: str) -> dict[str, Any]:
 @for_read_key
 async def similar_items(request: Request, item_id: ItemId) -> Response:
     """Items like this one, from its cluster and the nearest others."""
-    query, public = options_of(request, SimilarOptions).query, not has_api_key(request)
-    return await cached_list_response(
-        request, ListRequest("similar", query, item_id, public=public)
-    )
+    query = options_of(request, SimilarOptions).query
+    return await cached_list_response(request, ListRequest("similar", query, item_id))
 
 
 @router.get("/together", **_list_of(TogetherOptions))
 @for_read_key
 async def together(request: Request) -> Response:
     """What goes in one order with these items. With no orders: one sitting, then similar items."""
-    options, public = options_of(request, TogetherOptions), not has_api_key(request)
-    asked = ListRequest("together", options.query, public=public, basket=options.item_id)
+    options = options_of(request, TogetherOptions)
+    asked = ListRequest("together", options.query, basket=options.item_id)
     return await cached_list_response(request, asked)
 
 
 @router.get("/users/{user_id:id}/recommendations", **_list_of(PersonalOptions))
+@for_token
 async def recommendations(request: Request, user_id: UserId) -> Response:
     """What this user will like, from their ratings and interactions as they stand now."""
     query = options_of(request, PersonalOptions).query
@@ -78,7 +75,7 @@ async def recommendations(request: Request, user_id: UserId) -> Response:
 async def visitor_recommendations(request: Request, visitor_id: VisitorId) -> Response:
     """The same for a visitor. The read key needs an id of 16 characters or more."""
     query = options_of(request, PersonalOptions).query._replace(visitor_id=visitor_id)
-    asked = ListRequest("personal", query, public=not has_api_key(request), for_visitor=True)
+    asked = ListRequest("personal", query, for_visitor=True)
     return await list_response(request, asked)
 
 
@@ -93,9 +90,8 @@ async def visitor_or_group_recommendations(
         exclude={"ratings", "interactions", "user_ids"}, exclude_unset=True, exclude_none=True
     )
     query, user_ids = PersonalOptions(**in_url | in_body).query, [*dict.fromkeys(audience.user_ids)]
-    public = not has_api_key(request)
     asked = ListRequest(
-        "personal", query, "", user_ids, audience.ratings, public, audience.interactions
+        "personal", query, "", user_ids, audience.ratings, interactions=audience.interactions
     )
     return await list_response(request, asked)
 
@@ -104,16 +100,39 @@ async def visitor_or_group_recommendations(
 @for_read_key
 async def popular(request: Request) -> Response:
     """Items that many people rated well."""
-    query, public = options_of(request, ListOptions).query, not has_api_key(request)
-    return await list_response(request, ListRequest("popular", query, public=public))
+    query = options_of(request, ListOptions).query
+    return await list_response(request, ListRequest("popular", query))
 
 
 @router.get("/trending", **_list_of(TrendingOptions))
 @for_read_key
 async def trending(request: Request) -> Response:
     """Items that many people rated well lately. The rest follow by popularity, scored below 0."""
-    query, public = options_of(request, TrendingOptions).query, not has_api_key(request)
-    return await list_response(request, ListRequest("trending", query, public=public))
+    query = options_of(request, TrendingOptions).query
+    return await list_response(request, ListRequest("trending", query))
 
 
-HOT_ENDPOINTS = (similar_items, together, recommendations, visitor_recommendations)
+@router.get("/newest", **_list_of(ListOptions))
+@for_read_key
+async def newest(request: Request) -> Response:
+    """The items that were added last."""
+    query = options_of(request, ListOptions).query
+    return await list_response(request, ListRequest("newest", query))
+
+
+@router.get("/search", **_list_of(SearchOptions))
+@for_read_key
+async def search(request: Request) -> Response:
+    """By title, genres and description, forgiving typos. Popularity or taste breaks ties."""
+    options = options_of(request, SearchOptions)
+    return await list_response(request, ListRequest("search", options.query, text=options.q))
+
+
+@router.post("/shelves", response_model=Shelves)
+@for_read_key
+async def shelves(request: Request, page: Annotated[Page, Body(examples=[_PAGE])]) -> Response:
+    """Several lists that fill a page with no item twice. Each takes its own list's parameters."""
+    return await page_response(request, page)
+
+
+HOT_ENDPOINTS = (similar_items, together, recommendations, visitor_recommendations, search)

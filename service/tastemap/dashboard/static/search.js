@@ -3,6 +3,8 @@ import { get, latestOnly, withQuery } from "./api.js";
 import { fill, h } from "./dom.js";
 import { itemName } from "./format.js";
 
+const FIELDS = "genres,year,cluster_id";
+
 export function itemSearch(label, onPick) {
   const list = h("ul", { id: "matches", role: "listbox", "aria-label": "Matches", hidden: true });
   const input = h("input", {
@@ -16,7 +18,7 @@ export function itemSearch(label, onPick) {
     "aria-expanded": "false",
   });
   const find = latestOnly(async (q) =>
-    q ? (await get(withQuery("/v1/items", { q, limit: 8 }))).items : null,
+    q ? (await get(withQuery("/v1/search", { q, limit: 8, fields: FIELDS }))).items : null,
   );
   let matches = [],
     active = 0,

@@ -1,0 +1,99 @@
+"""A page of shelves, as it is asked for."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tastemap import limits
+from tastemap.engine import options
+from tastemap.engine.requests import ListRequest
+from tastemap.inputs import Id
+
+Seen = Annotated[
+    Literal["exclude", "include"], Field(description="What to do with what the person has seen")
+]
+
+
+class RecommendationsShelf(options.PersonalOptions):
+    kind: Literal["recommendations"]
+
+
+class BecauseShelf(options.SimilarOptions):
+    """Like what they last liked, bought or looked at. A second such shelf goes one further back."""
+
+    kind: Literal["because"]
+    item_id: Id | None = Field(None, description="If that is not to be left to their history")
+    seen: Seen = "exclude"
+
+
+class SimilarShelf(options.SimilarOptions):
+    kind: Literal["similar"]
+    item_id: Id
+    seen: Seen = "exclude"
+
+
+class TogetherShelf(options.TogetherOptions):
+    kind: Literal["together"]
+    seen: Seen = "exclude"
+
+
+class TrendingShelf(options.TrendingOptions):
+    kind: Literal["trending"]
+    seen: Seen = "exclude"
+
+
+class PopularShelf(options.ListOptions):
+    kind: Literal["popular"]
+    seen: Seen = "exclude"
+
+
+class NewestShelf(options.ListOptions):
+    kind: Literal["newest"]
+    seen: Seen = "exclude"
+
+
+Shelf = Annotated[
+    RecommendationsShelf
+    | BecauseShelf
+    | SimilarShelf
+    | TogetherShelf
+    | TrendingShelf
+    | PopularShelf
+    | NewestShelf,
+    Field(discriminator="kind"),
+]
+
+
+class Page(options.Options):
+    """For a user, a visitor or no one. A shelf repeats no item from those above it."""
+
+    user_id: Id | None = None
+    visitor_id: Id | None = None
+    shelves: list[Shelf] = Field(min_length=1, max_length=limits.SHELVES, fail_fast=True)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for shelf in self.shelves:
+            if shelf.user_id or shelf.visitor_id:
+                raise ValueError("user_id and visitor_id belong beside `shelves`, not in a shelf")
+            if shelf.offset + shelf.limit > limits.SHELF_DEPTH:
+                raise ValueError(
+                    f"a shelf's offset and limit add up to {limits.SHELF_DEPTH} at most"
+                )
+        return self
+
+    def requests(self) -> list[ListRequest]:
+        return [self._request(shelf) for shelf in self.shelves]
+
+    def _request(self, shelf: Shelf) -> ListRequest:
+        query = shelf.query._replace(visitor_id=self.visitor_id)
+        for_visitor = bool(self.visitor_id and not self.user_id)
+        if shelf.kind == "recommendations":
+            user_ids = [self.user_id] if self.user_id else []
+            return ListRequest("personal", query, user_ids=user_ids, for_visitor=for_visitor)
+        request = ListRequest(
+            shelf.kind, query._replace(user_id=self.user_id), for_visitor=for_visitor
+        )
+        if shelf.kind == "together":
+            return request._replace(basket=shelf.item_id)
+        return request._replace(item_id=getattr(shelf, "item_id", None) or "")
