@@ -11,6 +11,7 @@ NAMES = (
     "future",
     "serving",
     "interactions",
+    "storefront",
     "engagement",
     "dashboard",
     "scale",

@@ -154,7 +154,7 @@ def arrival_times(now: datetime, orders: Ints) -> Ints:
 def is_among(keys: Ints, others: Ints) -> Mask:
     """As `np.isin`, which takes several times as long on the few keys of a list."""
     others = np.sort(others)
-    return others.searchsorted(keys) != others.searchsorted(keys, "right")
+    return np.asarray(others.searchsorted(keys) != others.searchsorted(keys, "right"))
 
 
 def run_bounds(values: Ints) -> Ints:

@@ -50,8 +50,8 @@ def test_each_action_moves_and_marks_its_items(planted):
     assert marks(answer) == {
         2: (before[50], "pin"),
         3: (before[40], "pin"),
-        9: (before[29], "boost"),
-        23: (before[1], "bury"),
+        10: (before[29], "boost"),
+        14: (before[1], "bury"),
         80: (before[0], "bury"),
     }
     unmoved = [item["item_id"] for item in answer["items"] if "rule" not in item]

@@ -74,7 +74,9 @@ def test_a_new_api_key_ends_every_token(keyed, database_url):
         assert later.get("/v1/popular", headers=READ_KEY).status_code == 200
 
 
-@pytest.mark.parametrize(("key", "algorithm"), [("secret" * 6, "HS256"), (None, "none")])
+@pytest.mark.parametrize(
+    ("key", "algorithm"), [(jwt.Key.load(b"secret" * 6, "HS256"), "HS256"), (None, "none")]
+)
 def test_a_token_that_was_not_issued_is_refused(keyed, key, algorithm):
     issued = token_for(keyed, "u0")["authorization"].split()[1]
     claims = jwt.decode(issued, options={"verify_signature": False})

@@ -117,7 +117,7 @@ def test_a_mistake_is_named(engine):
         (lambda: engine.recommend("ann", limit=0), InputError, "limit"),
         (lambda: engine.recommend("ann", genres=["Drama"]), InputError, "genres"),
         (lambda: engine.recommend(ratings={"a": "good"}), InputError, r"ratings\[0\].rating"),
-        (lambda: engine.popular(placement="home"), InputError, "over HTTP"),
+        (lambda: engine.add_rule("x", "pin"), InputError, "item_ids or filters"),
         (lambda: engine.import_ratings("missing.csv"), InputError, "missing.csv"),
         (lambda: engine.import_ratings("r.csv", sep=";"), InputError, "sep: .*delimiter"),
         (lambda: engine.import_ratings(42), InputError, "a path, or"),
@@ -130,3 +130,17 @@ def test_a_mistake_is_named(engine):
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, tastemap.cli.main; sys.exit(bool({'numpy', 'sqlalchemy'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_rules_and_shelves_are_those_of_the_server(planted, database_url):
+    shelves = [{"kind": "because", "max.shelf": 2}, {"kind": "newest", "placement": "home"}]
+    with Tastemap(database_url) as engine:
+        rule = engine.add_rule("Sale", "pin", item_ids="comedy-03", placement="home")
+        because, newest = engine.shelves(shelves, user_id="u0")
+        planted.read("/readyz")
+        served = planted.send_json("/v1/shelves", {"user_id": "u0", "shelves": shelves})["shelves"]
+        assert [because.to_dicts(), newest.to_dicts()] == [shelf["items"] for shelf in served]
+        assert (vars(because.because), newest.items[0].rule) == (served[0]["because"], "pin")
+        assert engine.rules() == [rule]
+        engine.delete_rule(rule["rule_id"])
+        assert engine.newest(placement="home").items[0].item_id != "comedy-03"

@@ -20,13 +20,14 @@ class Tokens:
 
     def __init__(self, database: Database, api_key: str | None) -> None:
         self._database, self._api_key = database, api_key or ""
-        self._user_id, self._signing_key = user_reader(database), b""
+        self._user_id = user_reader(database)
 
     def open(self) -> None:
         """With the database's secret mixed in, a token is no help in guessing the API key."""
         with self._database.read() as connection:
             text = f"\0\0token\0{self._api_key}".encode()
-            self._signing_key = hmac.digest(read_secret(connection), text, "sha256")
+            secret = hmac.digest(read_secret(connection), text, "sha256")
+        self._signing_key = jwt.Key.load(secret, ALGORITHM)
 
     def issue(self, user_id: str, expires_at: datetime) -> str:
         claims = {"sub": str(ensure_user(self._database, user_id)), "exp": expires_at}

@@ -151,7 +151,8 @@ class Engine:
         """Counts popularity if there is no model, and leaves out what the viewer has seen."""
         request, context, _ = plan
         if not (context.recommender.serving or context.recommender.live_popularity):
-            request, context, _ = plan = self.cache.policy.plan(request, self.cache.current())
+            recommender = self.cache.current()
+            request, context, _ = plan = self.cache.policy.plan(request, recommender)
         if above:
             context = context.leaving_out(np.concatenate([each.keys for each in above]))
         if request.kind == "personal":

@@ -79,7 +79,7 @@ def apply_filters(context: Context, ranked: Ranked) -> None:
 
 def keep_top_k(context: Context, ranked: Ranked) -> None:
     keys, scores, depth = ranked.keys, ranked.scores, context.depth
-    id_ranks, buried = context.catalogue.id_ranks, context.rules and context.rules.buried
+    id_ranks, buried = context.catalogue.id_ranks, context.rules.buried if context.rules else None
     if buried is None:
         ranked.keys, ranked.scores = lists.best(scores, depth, id_ranks, keys)
     else:

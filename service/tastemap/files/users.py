@@ -1,7 +1,10 @@
 """A file that names users: one id a line, or a table with a column of them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from tastemap.errors import InputError
 from tastemap.files.archives import unpack
 from tastemap.files.fields import RATINGS, Schema
 from tastemap.files.options import ReadOptions
@@ -22,7 +25,7 @@ def read_user_ids(path: Path) -> list[str]:
     ids: list[str] = []
     with open_workspace() as workspace:
         for file in unpack(path, workspace):
-            with blaming(file.name):
+            with blaming(file.name), _without_options():
                 table = open_table(file, USERS, workspace, ReadOptions(shape="rows"))
                 if not table.width:
                     continue
@@ -33,3 +36,14 @@ def read_user_ids(path: Path) -> list[str]:
                 found = workspace.rows(f"SELECT user_id FROM ({rows}) ORDER BY position")
                 ids += (id_ for (id_,) in found)
     return [*dict.fromkeys(ids)]
+
+
+@contextmanager
+def _without_options() -> Iterator[None]:
+    """The reader's advice names options that an export does not take."""
+    try:
+        yield
+    except InputError as error:
+        if "--" not in str(error):
+            raise
+        raise InputError("give one user id a line, or name their column user_id") from None

@@ -16,12 +16,12 @@ from tastemap.errors import InputError
 from tastemap.files.export import Kind, write_table
 from tastemap.files.ratings import read_pairs
 from tastemap.files.users import read_user_ids
-from tastemap.jobs.bulk_lists import ListRows, as_rows, in_parts, lists_of
+from tastemap.jobs.bulk_lists import ListRows, Part, as_rows, in_parts, lists_of
 from tastemap.jobs.exports import ITEM_COLUMNS, Columns, by_key, in_chunks
 from tastemap.progress import Progress
 from tastemap.ranking.filters import spelled
 from tastemap.ranking.lists import ListQuery
-from tastemap.records import History, Ints, Item
+from tastemap.records import Ints, Item
 from tastemap.store.database import Database
 from tastemap.store.histories import history_blocks, read_histories
 from tastemap.store.tracking import Viewer
@@ -47,8 +47,8 @@ def export_recommendations(
 
     def batches() -> Iterator[Columns]:
         engine = Engine(database)
-        request = ListRequest("personal", query, shown=False)
-        plan = engine.cache.policy.plan(request, recommender := engine.cache.current())
+        recommender = engine.cache.current()
+        plan = engine.cache.policy.plan(ListRequest("personal", query, shown=False), recommender)
         with database.snapshot() as connection:
             if users_file:
                 users = dict(enumerate(read_user_ids(users_file)))
@@ -90,7 +90,7 @@ def _columns(owner: str, listed: str, fields: Sequence[str]) -> dict[str, Kind]:
     return {owner: "text", listed: "text", **RANK_COLUMNS, **more}
 
 
-def _histories_of(database: Database, users: Mapping[int, str]) -> Iterator[Mapping[int, History]]:
+def _histories_of(database: Database, users: Mapping[int, str]) -> Iterator[Part]:
     for some in in_chunks(users):
         people = [Viewer("user", users[number]) for number in some]
         yield dict(zip(some, read_histories(database, people), strict=True))

@@ -82,7 +82,7 @@ def user_reader(database: Database) -> Batcher[int, str | None]:
         with database.read() as connection:
             return [*map(user_ids(connection, keys).get, keys)]
 
-    return Batcher(partial(asyncio.to_thread, read))
+    return Batcher(lambda keys: asyncio.to_thread(read, keys))
 
 
 def list_writer(database: Database) -> Batcher[tuple[TrackedList, bool], None]:

@@ -15,8 +15,8 @@ FIXED_WEIGHTS = {
 }
 FIXED_OFFSET = -7
 HIDDEN_UNITS = 32
-BATCH, MOST_STEPS, MOST_EPOCHS = 64, 1000, 25
-RATE, DECAY = 0.02, 0.3
+BATCH, MOST_STEPS, MOST_EPOCHS = 64, 1500, 30
+RATE, DECAY = 0.02, 0.2
 HALF_RATE_EXAMPLES = 1000  # fewer examples take smaller steps, and so stay near the fixed weights
 LEAST_SPREAD = 0.1  # an input that barely varied in training must not be blown up when it does
 

@@ -28,7 +28,7 @@ LEAST_INTEREST = 0.25  # even a low rating shows that the item drew this kind of
 GUEST_WEIGHT = 0.1  # a guest's rows are one order, which says less about anyone's taste
 MOST_DIMENSIONS, ITERATIONS = 128, 4
 COSINE_POWER = 1.5  # of each direction's variance
-NEIGHBOURS, SECOND_HOP_NEIGHBOURS = 100, 40
+NEIGHBOURS, FEWEST_NEIGHBOURS, SECOND_HOP_NEIGHBOURS = 100, 40, 70
 MOST_CELLS = 2**25  # of the SVD and of all tables, so that a vast catalogue gets narrower ones
 USER_POWER, SOURCE_POWER, TARGET_POWER = 0.5, 0.7, 0.3  # of the counts that divide co-occurrence
 LINKING_ROWS = 1_000  # of one user: the work grows with their square
@@ -54,7 +54,7 @@ def fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[Item
     progress("Linking items", 0.55)
     degrees, svd = interactions.by_key(interactions.item_counts), svd.first(rank)
     user_items = csr_array((compact.data, ratings.items, compact.indptr))
-    width = int(np.clip(MOST_CELLS // 4 // len(degrees), SECOND_HOP_NEIGHBOURS, NEIGHBOURS))
+    width = int(np.clip(MOST_CELLS // 4 // len(degrees), FEWEST_NEIGHBOURS, NEIGHBOURS))
     tables = _co_occurrence(user_items, width, settings.seed)
     progress("Finding what follows what", 0.8)
     followers, sequence = _sequence(data, degrees, width, settings.seed)
