@@ -90,6 +90,7 @@ def against_a_personal_list(client: Client, titles: Sequence[str]) -> float:
 
     def with_rules() -> object:
         add_rules(client)
+        client.read(personal[0])  # which indexes the brands, as a live shop has long done
         result = load(client.base_url, personal)
         for rule in client.read("/v1/rules")["rules"]:
             client.delete(f"/v1/rules/{rule['rule_id']}")

@@ -125,7 +125,7 @@ def _is_tracked(service: Service, asked: ListRequest) -> bool:
 
 
 async def _track(service: Service, result: ListResult, document: Document) -> None:
-    asked, (recommender, query, *_), assignment = result.plan
+    asked, (recommender, query, *_), assignment, _ = result.plan
     with suppress(UnavailableError):  # a list from memory is still worth showing
         document["list_id"] = await service.tracker.record(
             query, result.ranked, recommender.model_id, assignment, public=asked.public
@@ -141,11 +141,11 @@ def _made(
 
 def _runner(service: Service, plan: ListPlan, histories: Sequence[History]) -> Runner:
     """Where to make a list: at once if that is quick, or else in threads for its kind of work."""
-    request, context, _ = plan
+    request, context, _, lately = plan
     recommender, query, _, rules, _ = context
     if query.method == "neighbours":
         return service.scanning
-    if request.kind == "trending" or not recommender.serving:
+    if (request.kind == "trending" and not lately) or not recommender.serving:
         return service.counting
     if request.kind == "search" or (rules and not rules.is_ready):
         return service.long_lists

@@ -48,14 +48,19 @@ class Engine:
             self._check_public(request)
         if request.query.method == "neighbours" and request.is_for_group:
             raise InputError("`method=neighbours` is for one person, not a group.")
-        return self.cache.policy.plan(request, self.cache.recommender)
+        plan = self.cache.policy.plan(request, self.cache.recommender)
+        if request.kind != "trending":
+            return plan
+        return plan._replace(
+            lately=self.cache.fresh_popularity(request.query.days, datetime.now(UTC))
+        )
 
     def make(
         self, plan: ListPlan, histories: Sequence[History], above: Sequence[Ranked] = ()
     ) -> ListResult:
         """`histories` are those of the request's `people`. It repeats nothing from `above`."""
         plan = self._completed(plan, histories, above)
-        candidates = self._candidates(plan.request, plan.context, histories, above)
+        candidates = self._candidates(plan, histories, above)
         return ListResult(plan, pipeline.rank(plan.context, candidates))
 
     def make_page(self, plans: Sequence[ListPlan], history: History) -> Sequence[ListResult]:
@@ -67,12 +72,9 @@ class Engine:
         return results
 
     def _candidates(
-        self,
-        request: ListRequest,
-        context: Context,
-        histories: Sequence[History],
-        above: Sequence[Ranked],
+        self, plan: ListPlan, histories: Sequence[History], above: Sequence[Ranked]
     ) -> Ranked:
+        request, context, _, lately = plan
         recommender, history = context.recommender, next(iter(histories), NO_HISTORY)
         match request.kind:
             case "similar":
@@ -87,7 +89,7 @@ class Engine:
             case "popular":
                 return sources.popular(context)
             case "trending":
-                lately = self.cache.popularity(context.query.days, datetime.now(UTC))
+                lately = lately or self.cache.popularity(context.query.days, datetime.now(UTC))
                 return sources.trending(context, lately)
             case "newest":
                 return sources.newest(context)
@@ -149,10 +151,10 @@ class Engine:
         self, plan: ListPlan, histories: Sequence[History], above: Sequence[Ranked] = ()
     ) -> ListPlan:
         """Counts popularity if there is no model, and leaves out what the viewer has seen."""
-        request, context, _ = plan
+        request, context, *_ = plan
         if not (context.recommender.serving or context.recommender.live_popularity):
             recommender = self.cache.current()
-            request, context, _ = plan = self.cache.policy.plan(request, recommender)
+            request, context, *_ = plan = self.cache.policy.plan(request, recommender)
         if above:
             context = context.leaving_out(np.concatenate([each.keys for each in above]))
         if request.kind == "personal":

@@ -16,6 +16,7 @@ from tastemap.engine.popularity import LivePopularity
 from tastemap.engine.recommender import Recommender
 from tastemap.errors import ConflictError
 from tastemap.models.arrays import from_arrays
+from tastemap.models.scale import Scale
 from tastemap.models.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.lists import ListQuery, Popularity
@@ -122,10 +123,17 @@ class ModelCache:
         return replace(recommender, live_popularity=self.popularity(None, datetime.now(UTC)))
 
     def popularity(self, days: int | None, now: datetime) -> Popularity:
+        """It may have to be counted afresh, unless `fresh_popularity` has it."""
+        return self._popularity(days).read(*self._counted_for(), now)
+
+    def fresh_popularity(self, days: int, now: datetime) -> Popularity | None:
+        live = self._popularity(days)
+        return None if live.is_due(*self._counted_for(), now) else live.latest
+
+    def _counted_for(self) -> tuple[int, Scale | None]:
         serving = self.recommender.serving
-        scale = serving.model.scale if serving else None
         changes = self._ratings_version + self.own_rating_writes
-        return self._popularity(days).read(changes, scale, now)
+        return changes, serving.model.scale if serving else None
 
 
 def load_recommender(

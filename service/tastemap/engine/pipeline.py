@@ -3,6 +3,7 @@
 history ─▶ candidates ─▶ filters ─▶ top k ─▶ click reranker ─▶ diversity ─▶ rules ─▶ page ─▶ reasons
 """
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,10 @@ class Context(NamedTuple):
     def is_enough(self, keys: Ints) -> bool:
         """Whether a source may stop at these candidates, all of which pass the filters."""
         buried = self.rules.buried if self.rules else None
-        return len(keys if buried is None else keys[~buried[keys]]) >= self.depth
+        return (
+            len(keys) - (0 if buried is None else int(np.count_nonzero(buried.take(keys))))
+            >= self.depth
+        )
 
     @property
     def catalogue(self) -> Catalogue:
@@ -52,9 +56,16 @@ class Context(NamedTuple):
             return self.left_out
         return np.append(self.left_out, self.catalogue.keys(self.query.exclude))
 
+    def allowed(self, *barred: Ints) -> Mask:
+        """Per key, whether it passes the filters and is neither excluded nor among `barred`."""
+        mask = self.eligible.mask.copy()
+        for keys in (self.excluded, *barred):
+            mask.put(keys[keys < len(mask)], False)  # a history may be newer than the catalogue
+        return mask
+
     def leaving_out(self, keys: Ints) -> "Context":
         known = keys[keys < len(self.recommender.catalogue)]
-        return self._replace(left_out=np.append(self.left_out, known))
+        return self._replace(left_out=np.concatenate([self.left_out, known]))
 
 
 def apply_filters(context: Context, ranked: Ranked) -> None:
@@ -88,7 +99,7 @@ def keep_top_k(context: Context, ranked: Ranked) -> None:
             np.where(last, -np.inf, scores), depth, id_ranks, keys
         )
         if len(ranked.keys) < depth:
-            ranked.buried = lists.best(scores[last], depth, id_ranks, keys[last])
+            ranked.buried = lists.best(scores[last], depth, id_ranks, keys[last])[0]
     ranked.model_order = ranked.keys, ranked.scores
 
 
@@ -111,29 +122,28 @@ def apply_rules(context: Context, ranked: Ranked) -> None:
     """Blocks were among the filters. A moved item takes the score of the one before it."""
     if not (rules := context.rules):
         return
-    order = rules.moved(ranked.keys)
-    keys, scores = ranked.keys[order], ranked.scores[order]
-    if ranked.buried:
-        keys, scores = np.append(keys, ranked.buried[0]), np.append(scores, ranked.buried[1])
-    own_scores = dict(zip(keys.tolist(), scores.tolist(), strict=True))
-    ranked.moved_by, top = rules.movers_of(keys), ranked.scores.max(initial=-np.inf)
+    keys, scores = ranked.keys.tolist(), ranked.scores.tolist()
+    own_scores, lowest = dict(zip(keys, scores, strict=True)), scores[0] if scores else 0.0
+    keys, ranked.moved_by = rules.moved(keys)
+    if ranked.buried is not None:
+        buried, movers = rules.moved(ranked.buried.tolist())
+        keys, ranked.moved_by = keys + buried, ranked.moved_by | movers
     if rules.pins:
-        keys, pinned = with_pins(keys, rules.pins, _may_show(context, ranked, rules.pinned))
+        allowed = _may_show(context, ranked, rules.pinned).tolist()
+        keys, pinned = with_pins(keys, compress(rules.pins, allowed))
         ranked.moved_by |= pinned
-    shown = [np.inf if key in ranked.moved_by else own_scores[key] for key in keys.tolist()]
-    ranked.keys = keys
-    ranked.scores = np.minimum.accumulate(np.array([top if top > -np.inf else 0, *shown], "f4"))[1:]
+    keys, moved = keys[: context.query.offset + context.query.limit], ranked.moved_by
+    shown = [lowest := lowest if key in moved else own_scores[key] for key in keys]
+    ranked.keys, ranked.scores = np.array(keys, np.intp), np.array(shown, np.float32)
 
 
 def _may_show(context: Context, ranked: Ranked, keys: Ints) -> Mask:
-    allowed, barred = context.eligible.mask.take(keys), [context.excluded, ranked.barred]
+    seen, rule = ranked.seen, context.query.seen
+    hidden = [seen] if seen is not None and rule == "exclude" else []
+    allowed = context.allowed(ranked.barred, *hidden).take(keys)
     if ranked.only is not None:
         allowed &= ranked.only.take(keys)
-    if ranked.seen is not None and context.query.seen == "only":
-        allowed &= np.isin(keys, ranked.seen)
-    elif ranked.seen is not None and context.query.seen == "exclude":
-        barred.append(ranked.seen)
-    return allowed & ~is_among(keys, np.concatenate(barred))
+    return allowed & is_among(keys, seen) if seen is not None and rule == "only" else allowed
 
 
 def cut_page(context: Context, ranked: Ranked) -> None:

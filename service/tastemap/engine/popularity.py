@@ -34,19 +34,26 @@ class LivePopularity:
         self.database, self.days = database, days
         self._lock = threading.Lock()
         self._counted_for: tuple[int, datetime | None, Scale | None] | None = None
-        self._popularity = Popularity()
+        self.latest = Popularity()
         self._rest_until = 0.0
 
     def read(self, changes: int, scale: Scale | None, now: datetime) -> Popularity:
         """`changes` goes up with each write of ratings. `scale` is the model's, if any."""
-        since = now.replace(second=0, microsecond=0) - timedelta(self.days) if self.days else None
+        since = self._since(now)
         with self._lock:
             started = time.monotonic()
-            if self._counted_for != (changes, since, scale) and started >= self._rest_until:
-                self._popularity = self._count(scale, since)
+            if self.is_due(changes, scale, now):
+                self.latest = self._count(scale, since)
                 self._counted_for, cost = (changes, since, scale), time.monotonic() - started
                 self._rest_until = started + cost * REST_FACTOR * (cost > CHEAP_SECONDS)
-            return self._popularity
+            return self.latest
+
+    def is_due(self, changes: int, scale: Scale | None, now: datetime) -> bool:
+        is_outdated = self._counted_for != (changes, self._since(now), scale)
+        return is_outdated and time.monotonic() >= self._rest_until
+
+    def _since(self, now: datetime) -> datetime | None:
+        return now.replace(second=0, microsecond=0) - timedelta(self.days) if self.days else None
 
     def _count(self, scale: Scale | None, since: datetime | None) -> Popularity:
         with self.database.read() as connection:

@@ -1,8 +1,9 @@
 """A catalogue and a model as they stood at one moment, which is all that a list may see."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, MutableMapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from tastemap.errors import NO_MODEL, ConflictError, NotFoundError
 from tastemap.limits import FEWEST_PEOPLE
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.filters import Filters
-from tastemap.ranking.lists import Popularity
+from tastemap.ranking.lists import Chart, Popularity
 from tastemap.ranking.serving_model import ServingModel
 from tastemap.records import NO_HISTORY, Floats, History, Ints, Item
 
@@ -59,6 +60,26 @@ class Recommender:
     def popular_now(self) -> Floats:
         now = self.serving.model.popular_now if self.serving else None
         return self.popularity if now is None else self.per_key(now)
+
+    @cached_property
+    def charts(self) -> dict[str, Chart]:
+        """Keys are given out in order, so the newest items have the highest."""
+        newest = self.every_key.astype(np.float32)
+        scores = {"popular": self.popularity, "popular_now": self.popular_now, "newest": newest}
+        return {name: Chart(each, self.catalogue.id_ranks) for name, each in scores.items()}
+
+    def trending(self, lately: Popularity) -> Chart:
+        """Items with no popularity `lately` follow, the most popular first, scored below 0."""
+        if lately not in self._trending:
+            recent, ever = self.counted(lately), self.popularity
+            others = ever / (np.abs(ever).max() * 4 + 1) - 0.5
+            scores = np.where(recent > 0, recent, others)
+            self._trending[lately] = Chart(scores, self.catalogue.id_ranks)
+        return self._trending[lately]
+
+    @cached_property
+    def _trending(self) -> MutableMapping[Popularity, Chart]:
+        return WeakKeyDictionary()
 
     @cached_property
     def fame(self) -> Floats:

@@ -7,7 +7,7 @@ from tastemap.engagement.experiments import Assignment
 from tastemap.engine.describe import Document, describe_list, name_item
 from tastemap.engine.pipeline import Context
 from tastemap.engine.posted import SessionInteraction, VisitorRating
-from tastemap.ranking.lists import ListQuery, Ranked
+from tastemap.ranking.lists import ListQuery, Popularity, Ranked
 from tastemap.store.tracking import Viewer
 
 Kind = Literal[
@@ -59,6 +59,7 @@ class ListPlan(NamedTuple):
     request: ListRequest
     context: Context
     assignment: Assignment
+    lately: Popularity | None = None  # for trending, if it need not be counted afresh
 
 
 class ListResult(NamedTuple):
@@ -66,7 +67,7 @@ class ListResult(NamedTuple):
     ranked: Ranked
 
     def document(self) -> Document:
-        request, (recommender, query, *_), _ = self.plan
+        request, (recommender, query, *_) = self.plan.request, self.plan.context
         document = describe_list(recommender, self.ranked, query.fields)
         if request.kind == "because":
             seed = self.ranked.seed

@@ -10,8 +10,8 @@ from tastemap.engine.pipeline import Context
 from tastemap.models.scorer import NO_CANDIDATES
 from tastemap.models.vectors import top_k_candidates
 from tastemap.ranking.group import group_scores
-from tastemap.ranking.lists import Popularity, Ranked, Source
-from tastemap.records import NO_HISTORY, Floats, History, Ints, is_among
+from tastemap.ranking.lists import Chart, Popularity, Ranked, Source
+from tastemap.records import NO_HISTORY, Floats, History, Ints
 
 SIMILAR_TO_BASKET = 10  # of its items, the last so many are searched for similar ones
 WARM_RATING = 0.5  # the preference weight of four stars or so
@@ -67,7 +67,9 @@ def similar(context: Context, key: int, left_out: Ints = NO_HISTORY.items) -> Ra
     """The search needs the filters, to know how many clusters to visit, so it applies them."""
     recommender, query = context.recommender, context.query
     if not recommender.serving or recommender.cluster_ids[key] < 0:
-        return popular(context, np.append(left_out, key))
+        return replace(
+            popular(context.leaving_out(np.append(left_out, key))), barred=np.array([key])
+        )
     item_map, excluded = recommender.serving.item_map, context.excluded
     left_out = np.append(left_out, excluded) if len(excluded) else left_out
     search = partial(item_map.neighbours, key, context.eligible, left_out, query.probes)
@@ -100,20 +102,21 @@ def together(context: Context, basket: Ints) -> Ranked:
     recommender, serving = context.recommender, context.recommender.serving
     placed = basket[recommender.cluster_ids[basket] >= 0]
     if not serving or not len(placed):
-        return popular_now(context, basket)
+        return replace(popular_now(context.leaving_out(basket), basket[:0]), barred=basket)
     source: Source = "similar"
     keys, scores = NO_CANDIDATES
     if pairs := serving.model.together:
         keys, scores, source = pairs.scores(placed, serving.model.vectors, recommender.is_public)
-        kept = serving.shareable(context.eligible)[keys]
-        kept &= ~is_among(keys, np.append(basket, context.excluded))
+        kept = serving.shareable(context.eligible).take(keys) & context.allowed(basket).take(keys)
         keys, scores = keys[kept], scores[kept]
     if context.is_enough(keys):
         return Ranked(keys, scores, source, filtered=True, barred=basket)
     near = [similar(context, key, np.append(basket, keys)) for key in placed[-SIMILAR_TO_BASKET:]]
-    others, rows = np.unique(np.concatenate([each.keys for each in near]), return_inverse=True)
-    closeness = np.full(len(others), -np.inf, np.float32)
-    np.maximum.at(closeness, rows, np.concatenate([each.scores for each in near]))
+    others, closeness = near[0].keys, near[0].scores
+    if near[1:]:
+        others, rows = np.unique(np.concatenate([each.keys for each in near]), return_inverse=True)
+        closeness = np.full(len(others), -np.inf, np.float32)
+        np.maximum.at(closeness, rows, np.concatenate([each.scores for each in near]))
     if not len(keys):
         return Ranked(others, closeness, "similar", filtered=True, barred=basket)
     keys, scores = np.append(keys, others), np.append(scores, closeness - 1)
@@ -136,24 +139,26 @@ def search(context: Context, text: str, history: History = NO_HISTORY) -> Ranked
 
 
 def newest(context: Context) -> Ranked:
-    """Keys are given out in order."""
-    keys = context.recommender.every_key
-    return Ranked(keys, keys.astype(np.float32), "newest")
+    return _charted(context, context.recommender.charts["newest"], "newest")
 
 
 def popular(context: Context, seen: Ints | None = None) -> Ranked:
-    recommender = context.recommender
-    return Ranked(recommender.every_key, recommender.popularity.copy(), "popular", seen)
+    return _charted(context, context.recommender.charts["popular"], "popular", seen)
 
 
 def popular_now(context: Context, seen: Ints) -> Ranked:
-    recommender = context.recommender
-    return Ranked(recommender.every_key, recommender.popular_now.copy(), "popular", seen)
+    return _charted(context, context.recommender.charts["popular_now"], "popular", seen)
 
 
 def trending(context: Context, lately: Popularity) -> Ranked:
-    """Items with no popularity `lately` follow, the most popular first, scored below 0."""
-    recommender = context.recommender
-    recent, ever = recommender.counted(lately), recommender.popularity
-    others = ever / (np.abs(ever).max() * 4 + 1) - 0.5
-    return Ranked(recommender.every_key, np.where(recent > 0, recent, others), "popular")
+    return _charted(context, context.recommender.trending(lately), "popular")
+
+
+def _charted(context: Context, chart: Chart, source: Source, seen: Ints | None = None) -> Ranked:
+    """From its top alone, if that fills the page."""
+    hidden = [seen] if seen is not None and context.query.seen == "exclude" else []
+    keys, scores = chart.top
+    kept = context.allowed(*hidden).take(keys)
+    if context.query.seen != "only" and context.is_enough(keys[kept]):
+        return Ranked(keys[kept], scores[kept], source, seen, filtered=True)
+    return Ranked(context.recommender.every_key, chart.scores.copy(), source, seen)

@@ -35,6 +35,8 @@ class Together:
     ) -> tuple[Ints, Floats, Literal["orders", "sittings"]]:
         basket = basket[basket < len(self.people)]
         basket = basket[self.people[basket] >= (FEWEST_PEOPLE if public else 1)]
+        if not len(basket):
+            return basket, np.zeros(0, np.float32), "sittings"
         if ordered := self.from_orders[basket].any():
             basket = basket[self.from_orders[basket]]
         targets, weights = self.partners.targets[basket], self.partners.weights[basket]

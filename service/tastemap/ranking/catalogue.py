@@ -1,5 +1,6 @@
 """The items in memory, by key, with the indexes that filters and search need."""
 
+import threading
 from bisect import bisect
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -24,6 +25,7 @@ from tastemap.records import Floats, Ints, Item, Mask
 
 CACHED_FILTERS, CACHED_FILTER_BYTES = 32, 100_000  # each
 
+_INDEXING = threading.Lock()  # or each waiting request would build the same index
 _GAP = Item(0, "", deleted=True)  # fills the keys that no item has
 
 
@@ -174,7 +176,9 @@ class Catalogue:
         if name not in self._attribute_names:
             return self.years if (name, dates) == ("year", False) else np.array([np.nan])
         if (name, dates) not in self._positions:
-            self._positions[name, dates] = positions_of(self.items, name, dates)
+            with _INDEXING:
+                if (name, dates) not in self._positions:
+                    self._positions[name, dates] = positions_of(self.items, name, dates)
         return self._positions[name, dates]
 
     def genre_size(self, genre: str) -> int:
@@ -190,7 +194,9 @@ class Catalogue:
         if name not in self._attribute_names:  # made-up names must cost neither time nor memory
             return {}
         if name not in self._postings:
-            self._postings[name] = postings_of(self.items, name)
+            with _INDEXING:
+                if name not in self._postings:
+                    self._postings[name] = postings_of(self.items, name)
         return self._postings[name]
 
     def relevance(self, text: str) -> Floats:

@@ -94,8 +94,10 @@ def position_of(value: object, *, end_of_day: bool = False) -> tuple[bool, float
     """Whether a value is a date, and where it stands among its kind; None if it has no order."""
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
-    with suppress(ValueError, OverflowError):
-        return (False, float(value)) if math.isfinite(float(value)) else None
+    try:  # not `suppress`, which would take most of the time of indexing a catalogue
+        return (False, number) if math.isfinite(number := float(value)) else None
+    except (ValueError, OverflowError):
+        pass
     with suppress(ValueError, OverflowError):
         rest_of_day = DAY - 1 if end_of_day and len(str(value)) <= 10 else 0
         return True, to_microseconds(datetime.fromisoformat(str(value))) + rest_of_day

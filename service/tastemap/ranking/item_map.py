@@ -54,14 +54,15 @@ class ItemMap:
 
         An explicit `probes` is obeyed. Otherwise at least `needed` qualify, if that many exist.
         """
-        target = self.vectors[self._rows[key]]
+        target, allowed = self.vectors[self._rows[key]], eligible.mask
+        if len(left_out):
+            allowed = allowed.copy()
+            allowed[left_out] = False
 
         def qualifying(keys: Ints, scores: Floats) -> tuple[Ints, Floats]:
             if not self.euclidean:
                 scores *= np.minimum(self._trust.take(keys), self._most_trust[key])
-            scores[(keys == key) | ~eligible.mask.take(keys)] = -np.inf
-            if len(left_out):
-                scores[np.isin(keys, left_out, kind="table")] = -np.inf
+            scores[(keys == key) | ~allowed.take(keys)] = -np.inf
             return keys, scores
 
         def scan_eligible() -> tuple[Ints, Floats]:

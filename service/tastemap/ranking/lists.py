@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,13 +21,15 @@ Rerank = Callable[[Ints, Floats], Floats]
 # How many of the best items may change places. Fixed, so that pages agree.
 DIVERSIFIED = 200
 RERANKED = 50
+CHART_TOP = 500
 
 
-class Popularity(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Popularity:
     """Counted from live ratings, per item key."""
 
-    preferences: Floats = np.zeros(0, np.float32)
-    people: Ints = np.zeros(0, np.int64)
+    preferences: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    people: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
 
 class ListQuery(NamedTuple):
@@ -62,7 +65,7 @@ class Ranked:
     like: int = 0  # of similar items, the key of the item that they are like
     barred: Ints = field(default_factory=lambda: NO_HISTORY.items)  # what no rule may add to it
     only: Mask | None = None  # per key, all that a rule may add: the matches of a search
-    buried: tuple[Ints, Floats] | None = None  # set aside, for where the others run out
+    buried: Ints | None = None  # set aside, for where the others run out
     moved_by: dict[int, Rule] = field(default_factory=dict)  # by key
     seed: int = 0  # of "because you watched", that item's key
     model_order: tuple[Ints, Floats] | None = None  # the best, before any stage moved them
@@ -77,6 +80,17 @@ def best(scores: Floats, count: int, id_ranks: Ints, keys: Ints) -> tuple[Ints, 
     found, scores = keys[rows], scores[rows]
     order = np.lexsort((id_ranks[found], -scores))[:count]
     return found[order], scores[order]
+
+
+class Chart:
+    """Scores per key that are the same for everyone, with their top kept in order."""
+
+    def __init__(self, scores: Floats, id_ranks: Ints) -> None:
+        self.scores, self._id_ranks = scores, id_ranks
+
+    @cached_property
+    def top(self) -> tuple[Ints, Floats]:
+        return best(self.scores, CHART_TOP, self._id_ranks, np.arange(len(self.scores)))
 
 
 def reranked(keys: Ints, scores: Floats, rerank: Rerank, id_ranks: Ints) -> tuple[Ints, Floats]:

@@ -1,6 +1,6 @@
 """Pins, boosts, burials and blocks, and what they come to for one catalogue at one time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -15,6 +15,7 @@ from tastemap.records import Floats, Ints, Mask
 Action = Literal["pin", "boost", "bury", "block"]
 
 DEFAULT_BOOST = 1.0
+AT_LEAST_ONE_PLACE = 1.01
 
 
 class Rule(NamedTuple):
@@ -35,7 +36,7 @@ class Rule(NamedTuple):
 
 class Pin(NamedTuple):
     place: int  # from 0
-    keys: Ints
+    key: int
     rule: Rule
 
 
@@ -69,55 +70,55 @@ class Effects:
             else:
                 keys = np.flatnonzero(self.catalogue.passing(rule.items) & self.catalogue.listed)
                 keys = keys[np.argsort(-self._popularity[keys], kind="stable")]
-            pins.append(Pin((rule.position or 1) - 1, keys[: limits.PINNED_ITEMS], rule))
+            place, pinned = (rule.position or 1) - 1, keys[: limits.PINNED_ITEMS].tolist()
+            pins += [Pin(place, key, rule) for key in pinned]
         return sorted(pins, key=lambda pin: pin.place)
 
     @cached_property
     def pinned(self) -> Ints:
-        return np.concatenate([pin.keys for pin in self.pins])
+        return np.array([pin.key for pin in self.pins])
 
     @cached_property
     def buried(self) -> Mask | None:
         """The items that come after all others."""
-        numbers, rules, _ = self._movers
-        outright = np.array([rule and _is_outright(rule) for rule in rules], bool)
+        numbers, rules = self._movers
+        outright = np.array([False, *(r.action == "bury" and not r.strength for r in rules)])
         return outright[numbers] if outright.any() else None
 
     def depth(self, page_end: int) -> int:
         """How many of a list's best items may end up before `page_end`."""
-        factors = self._movers[2]
-        reach = (page_end * factors.max() + 2) / factors.min() if len(factors) > 1 else page_end
-        return int(reach) + 1  # a pin takes a place for each that it frees
+        least, most = self._factor_range
+        return page_end if least == most else int((page_end * most + 2) / least) + 1
 
-    def moved(self, keys: Ints) -> Ints:
-        """The order of these keys, best first, once boosts and soft burials have moved them."""
-        numbers, _, factors = self._movers
-        own = factors[numbers[keys]]
-        return np.argsort(
-            np.arange(1, len(keys) + 1) * own + np.sign(own - 1) * 1.01, kind="stable"
-        )
-
-    def movers_of(self, keys: Ints) -> dict[int, Rule]:
-        numbers, rules, _ = self._movers
-        found = zip(keys.tolist(), numbers[keys].tolist(), strict=True)
-        return {key: rule for key, number in found if (rule := rules[number])}
+    def moved(self, keys: list[int]) -> tuple[list[int], dict[int, Rule]]:
+        """These keys, best first, once boosts and soft burials have moved them; and the movers."""
+        numbers, rules = self._movers
+        found = zip(keys, numbers.take(keys).tolist(), strict=True)
+        if not (movers := {key: rules[number - 1] for key, number in found if number}):
+            return keys, movers
+        places = {key: float(place) for place, key in enumerate(keys, 1)}
+        for key, rule in movers.items():
+            factor = _factor(rule)
+            places[key] = places[key] * factor + AT_LEAST_ONE_PLACE * ((factor > 1) - (factor < 1))
+        return sorted(keys, key=places.__getitem__), movers
 
     @cached_property
-    def _movers(self) -> tuple[Ints, list[Rule | None], Floats]:
-        """Per key the number of the strongest rule that moves it; those rules; their factors."""
+    def _factor_range(self) -> tuple[float, float]:
+        factors = [1, *map(_factor, self._movers[1])]
+        return min(factors), max(factors)
+
+    @cached_property
+    def _movers(self) -> tuple[Ints, list[Rule]]:
+        """Per key the number, from 1, of the strongest rule that moves it; and those rules."""
         boosts = sorted(self._of("boost"), key=lambda rule: rule.strength or DEFAULT_BOOST)
         burials = sorted(self._of("bury"), key=lambda rule: rule.strength or np.inf)
         numbers, rules = np.zeros(len(self._whole), np.uint16), [*boosts, *burials]
         for number, rule in enumerate(rules, 1):
             numbers[self._whole.passing(rule.items)] = number
-        return numbers, [None, *rules], np.array([1, *map(_factor, rules)], float)
+        return numbers, rules
 
     def _of(self, action: Action) -> list[Rule]:
         return [rule for rule in self._rules if rule.action == action]
-
-
-def _is_outright(rule: Rule) -> bool:
-    return rule.action == "bury" and not rule.strength
 
 
 def _factor(rule: Rule) -> float:
@@ -127,16 +128,15 @@ def _factor(rule: Rule) -> float:
     return 1 + (rule.strength or 0)
 
 
-def with_pins(keys: Ints, pins: Sequence[Pin], allowed: Mask) -> tuple[Ints, dict[int, Rule]]:
-    """`allowed` has an entry for each of the pins' keys. A place that is taken yields the next."""
+def with_pins(keys: list[int], pins: Iterable[Pin]) -> tuple[list[int], dict[int, Rule]]:
+    """A pin whose place is taken gets the next."""
     rules: dict[int, Rule] = {}
-    places, may_show = [-1], iter(allowed.tolist())
-    for pin in pins:
-        for key in pin.keys.tolist():
-            if next(may_show) and key not in rules:
-                rules[key] = pin.rule
-                places.append(max(pin.place, places[-1] + 1))
-    joined = [key for key in keys.tolist() if key not in rules]
-    for key, place in zip(rules, places[1:], strict=True):
+    places, last = [], -1
+    for place, key, rule in pins:
+        if key not in rules:
+            rules[key] = rule
+            places.append(last := place if place > last else last + 1)
+    joined = [key for key in keys if key not in rules]
+    for key, place in zip(rules, places, strict=True):
         joined.insert(place, key)
-    return np.array(joined, np.intp), rules
+    return joined, rules
