@@ -20,7 +20,6 @@ from tastemap.engine.requests import ListPlan, ListRequest, ListResult
 from tastemap.engine.shelves import Page
 from tastemap.errors import UnavailableError
 from tastemap.records import NO_HISTORY, History
-from tastemap.store.tracking import Viewer
 
 Result = TypeVar("Result")
 Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
@@ -105,8 +104,8 @@ async def page_response(request: Request, page: Page) -> Response:
     """One read of the history, and one commit for all the shelves that are tracked."""
     service, plans = service_of(request), [planned(request, each) for each in page.requests()]
     tracked = [_is_tracked(service, plan.request) for plan in plans]
-    viewer = Viewer.of(page.user_id, page.visitor_id)
-    history = await service.history(viewer) if viewer else NO_HISTORY
+    people = plans[0].request.people
+    history = await service.history(people[0]) if people else NO_HISTORY
 
     def make() -> list[tuple[ListResult, Document]]:
         return [(each, each.document()) for each in service.engine.make_page(plans, history)]

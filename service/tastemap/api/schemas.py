@@ -184,9 +184,12 @@ class Predictions(BaseModel):
 
 
 class Cluster(BaseModel):
-    model_config = example(cluster_id=3, size=24, genres=["Animation"], items=[TOY_STORY])
+    model_config = example(
+        cluster_id=3, name="Animation · 1990s", size=24, genres=["Animation"], items=[TOY_STORY]
+    )
 
     cluster_id: int
+    name: str = Field(description="What sets it apart. No two of a model's clusters share one")
     size: int
     genres: list[str]
     items: list[ItemName]

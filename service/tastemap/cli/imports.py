@@ -12,7 +12,7 @@ import typer
 from tastemap.cli.file_options import with_file_options
 from tastemap.cli.terminal import connect, print_table, say
 from tastemap.errors import InputError
-from tastemap.files.options import Reading, ReadOptions, counted
+from tastemap.files.options import Reading, ReadOptions
 from tastemap.progress import no_progress, progress_bar
 
 if TYPE_CHECKING:
@@ -77,12 +77,8 @@ def undo() -> None:
     """Take back the latest import. Run it again for the one before."""
     from tastemap.store.undo import undo_import
 
-    done = undo_import(connect())
-    say(f"Took back the import of {done.description} ({done.imported_at:%Y-%m-%d %H:%M} UTC).")
-    for verb in ("removed", "restored"):
-        counts = [counted(n, noun) for noun, n in getattr(done, verb).items() if n]
-        if counts:
-            say(f"{verb.capitalize()} {', '.join(counts)}.")
+    for sentence in undo_import(connect()).sentences():
+        say(sentence)
     say("If a model has learned from it, run `tastemap train`.")
 
 

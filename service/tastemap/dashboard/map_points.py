@@ -35,7 +35,8 @@ def describe_points(recommender: Recommender, keys: Ints) -> Document:
         "item_id": [item.item_id for item in items],
         "title": [item.title for item in items],
         "cluster_id": recommender.cluster_ids[keys],
-        "ratings": np.append(serving.model.counts, 0).take(keys, mode="clip"),
+        "people": np.append(serving.model.counts, 0).take(keys, mode="clip"),
+        "popularity": recommender.popularity[keys].round(1),
         "x": x,
         "y": y,
     }

@@ -1,13 +1,18 @@
 """The Data view's counts and histograms."""
 
+from collections import Counter
+from collections.abc import Mapping
+
 import numpy as np
 
 from tastemap.engine.describe import Document
 from tastemap.engine.recommender import Recommender
 from tastemap.records import Floats, Ints
-from tastemap.store.census import COUNTED_RATINGS, Census
+from tastemap.store.census import Census
 
 BARS = 12
+TYPES = 6  # the rarer ones are counted together
+PERIODS = 70  # days, weeks, months or years: the shortest of which so many cover the log
 
 
 def describe_spreads(census: Census, recommender: Recommender) -> Document:
@@ -17,14 +22,49 @@ def describe_spreads(census: Census, recommender: Recommender) -> Document:
         "items": int(recommender.catalogue.listed.sum()),
         "hidden_items": int(recommender.catalogue.hidden.sum()),
         "ratings": census.ratings,
-        "interactions": min(census.interactions, COUNTED_RATINGS),
-        "more_interactions": census.interactions > COUNTED_RATINGS,
         "estimated": census.estimated,
         "sampled_users": len(census.ratings_per_user) if census.sampled else None,
         "values": _by_value(census.values, census.value_counts),
         "per_user": _by_doubling(census.ratings_per_user),
         "per_item": _by_doubling(per_item[per_item > 0]),
     }
+
+
+def describe_activity(counts: Mapping[tuple[int | None, str], int]) -> Document:
+    """Per type, its total and a count for each period from the first to the last."""
+    totals = Counter[str]()
+    for (_, type_), count in counts.items():
+        totals[type_] += count
+    kept = [type_ for type_, _ in totals.most_common(TYPES - (len(totals) > TYPES))]
+    rows = {type_: kept.index(type_) if type_ in kept else len(kept) for type_ in totals}
+    dated = [(day, rows[type_], n) for (day, type_), n in counts.items() if day is not None]
+    days, places, numbers = np.array(dated, np.int64).reshape(-1, 3).T
+    unit, starts = _periods(days.astype("M8[D]"))
+    heights = np.zeros((len(set(rows.values())), len(starts)), np.int64)
+    np.add.at(heights, (places, starts.searchsorted(days.astype("M8[D]"), "right") - 1), numbers)
+    sums = np.bincount(np.fromiter(rows.values(), int), [*totals.values()]).tolist()
+    return {
+        "unit": unit,
+        "periods": starts.astype(str).tolist(),
+        "undated": totals.total() - int(numbers.sum()),
+        "types": [
+            {"type": type_, "total": total, "counts": row}
+            for type_, total, row in zip([*kept, "other types"], sums, heights, strict=False)
+        ],
+    }
+
+
+def _periods(days: np.ndarray) -> tuple[str, np.ndarray]:
+    """The unit, and each period's first day."""
+    if not len(days):
+        return "day", days
+    first, end = days.min(), days.max() + 1
+    monday = np.busday_offset(first, 0, "backward", weekmask="Mon")
+    choices = {"day": np.arange(first, end), "week": np.arange(monday, end, 7)}
+    for unit, kind in (("month", "M8[M]"), ("year", "M8[Y]")):
+        choices[unit] = np.arange(first.astype(kind), days.max().astype(kind) + 1).astype("M8[D]")
+    unit = next((unit for unit, starts in choices.items() if len(starts) <= PERIODS), "year")
+    return unit, choices[unit]
 
 
 def _by_value(values: Floats, counts: Ints) -> list[Document]:

@@ -67,6 +67,12 @@ def experiment_report(database: Database, experiment_id: int) -> Row:
         if {control, name} <= ratios.keys() and ratios[control].rate + ratios[name].rate
     }
     winner, verdict = _verdict(control, others, lifts, metric)
+    if not winner:
+        verdict = (
+            f"{'Ended with no winner' if experiment['ended_at'] else 'No winner yet'}: {verdict}"
+        )
+    if experiment["promoted"]:
+        verdict += f" {experiment['promoted']} was promoted."
     if not (has_reranker or experiment["ended_at"]) and any(v["rerank"] for v in variants):
         verdict += " No reranker is switched on, so `rerank` changes nothing for now."
     results = [{**v, **_result(sums.get(v["name"], {}), lifts.get(v["name"]))} for v in variants]
@@ -87,7 +93,7 @@ def _verdict(
 ) -> tuple[str | None, str]:
     if not lifts:
         need = f"{FEWEST_USERS} users in each variant, and some events"
-        return None, f"No winner yet: comparing {metric} takes {need}."
+        return None, f"comparing {metric} takes {need}."
     leader = max(lifts, key=lambda name: (lifts[name].low > 0, lifts[name].estimate))
     lift = lifts[leader]
     span = "or more" if math.isinf(lift.high) else f"to {lift.high:+.1%}"
@@ -96,7 +102,7 @@ def _verdict(
         return leader, f"{leader} wins: {change}."
     if len(lifts) == len(others) and all(lift.high < 0 for lift in lifts.values()):
         return control, f"{control} wins: {change}."
-    return None, f"No winner yet: {change}, which may be chance."
+    return None, f"{change}, which may be chance."
 
 
 def variant_to_promote(database: Database, experiment_id: int, name: str | None) -> VariantRow:

@@ -6,13 +6,13 @@ from typing import Any
 
 from tastemap.engine.recommender import Recommender
 from tastemap.errors import NotFoundError
-from tastemap.ranking.lists import Ranked, best
+from tastemap.ranking.lists import Ranked
 from tastemap.records import Item
 
 Document = dict[str, Any]
 
 TYPICAL_GENRES = 3
-GENRE_SAMPLE = 300  # of a cluster's most popular items; enough to name it
+GENRE_SAMPLE = 300  # of a cluster's most popular items
 
 
 def name_item(item: Item) -> Document:
@@ -66,20 +66,17 @@ def describe_list(recommender: Recommender, ranked: Ranked, fields: Sequence[str
 
 
 def describe_cluster(recommender: Recommender, cluster_id: int, shown: int) -> Document:
-    """Its size, its typical genres, and its `shown` most popular items."""
-    catalogue = recommender.catalogue
-    if not (recommender.serving and 0 <= cluster_id < len(recommender.serving.item_map.members)):
+    """Its name, size and typical genres, and its `shown` most popular items."""
+    if not 0 <= cluster_id < len(recommender.clusters):
         raise NotFoundError(f"The active model has no cluster {cluster_id}.")
-    members = recommender.serving.item_map.members[cluster_id]
-    members = members[catalogue.listed[members]]
-    count = max(shown, GENRE_SAMPLE)
-    keys, _ = best(recommender.popularity[members], count, catalogue.id_ranks, members)
-    items = [catalogue.items[key] for key in keys.tolist()]
+    catalogue, members = recommender.catalogue, recommender.clusters[cluster_id]
+    items = recommender.best_known(members, max(shown, GENRE_SAMPLE))
     genres = Counter(genre for item in items[:GENRE_SAMPLE] for genre in item.genres)
     # Common here and less so elsewhere, or every cluster of films would be called "Drama".
     typical = sorted(genres, key=lambda genre: -genres[genre] / catalogue.genre_size(genre) ** 0.4)
     return {
         "cluster_id": cluster_id,
+        "name": recommender.cluster_names[cluster_id],
         "size": len(members),
         "genres": typical[:TYPICAL_GENRES],
         "items": [name_item(item) for item in items[:shown]],
@@ -87,5 +84,4 @@ def describe_cluster(recommender: Recommender, cluster_id: int, shown: int) -> D
 
 
 def describe_clusters(recommender: Recommender, shown: int) -> list[Document]:
-    count = len(recommender.serving.item_map.members) if recommender.serving else 0
-    return [describe_cluster(recommender, cluster_id, shown) for cluster_id in range(count)]
+    return [describe_cluster(recommender, id_, shown) for id_ in range(len(recommender.clusters))]

@@ -14,6 +14,7 @@ from tastemap.engine.model_cache import ModelCache
 from tastemap.engine.pipeline import Context
 from tastemap.engine.posted import session_history
 from tastemap.engine.requests import ListPlan, ListRequest, ListResult
+from tastemap.engine.rules import NewRule
 from tastemap.engine.shelves import Page
 from tastemap.engine.user_knn import UserKnn
 from tastemap.errors import ForbiddenError, InputError, NotFoundError, needs_api_key
@@ -35,10 +36,13 @@ class Engine:
         plan = self.plan(request._replace(shown=False))
         return self.make(plan, read_histories(self.database, request.people))
 
-    def page(self, page: Page) -> Sequence[ListResult]:
-        """Likewise."""
+    def page(self, page: Page, on_trial: NewRule | None = None) -> Sequence[ListResult]:
+        """Likewise. A rule `on_trial` holds for this page alone."""
         self.cache.refresh()
         plans = [self.plan(request._replace(shown=False)) for request in page.requests()]
+        if on_trial:
+            rules = self.cache.policy.rules.with_trial(on_trial)
+            plans = [self._completed(plan, []).under(rules) for plan in plans]
         histories = read_histories(self.database, plans[0].request.people)
         return self.make_page(plans, next(iter(histories), NO_HISTORY))
 
@@ -59,6 +63,10 @@ class Engine:
         self, plan: ListPlan, histories: Sequence[History], above: Sequence[Ranked] = ()
     ) -> ListResult:
         """`histories` are those of the request's `people`. It repeats nothing from `above`."""
+        request, recommender = plan.request, plan.context.recommender
+        if request.has_session:
+            session = session_history(request.ratings, request.interactions, recommender)
+            histories = [session, *histories]
         plan = self._completed(plan, histories, above)
         candidates = self._candidates(plan, histories, above)
         return ListResult(plan, pipeline.rank(plan.context, candidates))
@@ -102,9 +110,6 @@ class Engine:
     def _personal(
         self, request: ListRequest, context: Context, histories: Sequence[History]
     ) -> Ranked:
-        if request.has_session:
-            session = session_history(request.ratings, request.interactions, context.recommender)
-            histories = [*histories, session]
         if len(histories) > 1:
             return sources.group(context, histories)
         [history] = histories or [NO_HISTORY]

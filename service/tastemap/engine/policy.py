@@ -94,7 +94,7 @@ class Policy:
             {model_id: recommender_of(model_id) for model_id in named if model_id},
             reranker_id,
             reranker,
-            RuleBook(list_rules(connection)),
+            RuleBook.of(list_rules(connection)),
         )
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from tastemap.errors import NO_MODEL, ConflictError, NotFoundError
 from tastemap.limits import FEWEST_PEOPLE
 from tastemap.ranking.catalogue import Catalogue
+from tastemap.ranking.cluster_names import NAMING_ITEMS, name_clusters
 from tastemap.ranking.filters import Filters
-from tastemap.ranking.lists import Chart, Popularity
+from tastemap.ranking.lists import Chart, Popularity, best
 from tastemap.ranking.serving_model import ServingModel
 from tastemap.records import NO_HISTORY, Floats, History, Ints, Item
 
@@ -95,6 +96,21 @@ class Recommender:
     def cluster_ids(self) -> Ints:
         known = self.serving.item_map.cluster_ids if self.serving else NO_HISTORY.items
         return np.pad(known, (0, len(self.catalogue) - len(known)), constant_values=-1)
+
+    @cached_property
+    def clusters(self) -> list[Ints]:
+        """Each cluster's listed items."""
+        members = self.serving.item_map.members if self.serving else []
+        return [keys[self.catalogue.listed[keys]] for keys in members]
+
+    @cached_property
+    def cluster_names(self) -> list[str]:
+        return name_clusters([self.best_known(keys, NAMING_ITEMS) for keys in self.clusters])
+
+    def best_known(self, keys: Ints, count: int) -> list[Item]:
+        """The most popular first."""
+        found, _ = best(self.popularity[keys], count, self.catalogue.id_ranks, keys)
+        return [self.catalogue.items[key] for key in found.tolist()]
 
     def per_key(self, values: Floats | Ints) -> Floats:
         """Cut, or filled with zeros, to one value per key of the catalogue."""

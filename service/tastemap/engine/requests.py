@@ -7,6 +7,7 @@ from tastemap.engagement.experiments import Assignment
 from tastemap.engine.describe import Document, describe_list, name_item
 from tastemap.engine.pipeline import Context
 from tastemap.engine.posted import SessionInteraction, VisitorRating
+from tastemap.engine.rules import RuleBook
 from tastemap.ranking.lists import ListQuery, Popularity, Ranked
 from tastemap.store.tracking import Viewer
 
@@ -60,6 +61,10 @@ class ListPlan(NamedTuple):
     context: Context
     assignment: Assignment
     lately: Popularity | None = None  # for trending, if it need not be counted afresh
+
+    def under(self, rules: RuleBook) -> "ListPlan":
+        effects = rules.in_force(self.context.recommender, self.context.query.placement)
+        return self._replace(context=self.context._replace(rules=effects))
 
 
 class ListResult(NamedTuple):

@@ -91,15 +91,28 @@ class NewRule(RuleChange):
             raise ValueError("ends_at must be after starts_at")
         return self
 
+    @property
+    def items(self) -> Filters:
+        return _items(self.item_ids, self.filters)
+
 
 class RuleBook:
     """All stored rules. Their effects are kept until the catalogue changes or a date passes."""
 
-    def __init__(self, rows: Sequence[RuleRow] = ()) -> None:
-        self._rules = [*map(_rule, rows)]
+    def __init__(self, rules: Sequence[Rule] = ()) -> None:
+        self._rules = rules
         self._placements = {rule.placement for rule in self._rules}
         self._dates = sorted({at for r in self._rules for at in (r.starts_at, r.ends_at) if at})
         self._effects = WeakKeyDictionary[Recommender, dict[object, Effects | None]]()
+
+    @classmethod
+    def of(cls, rows: Sequence[RuleRow]) -> Self:
+        return cls([*map(_rule, rows)])
+
+    def with_trial(self, new: NewRule) -> "RuleBook":
+        """With one more, which has the id 0 and holds whatever its dates."""
+        rule = Rule(0, new.action, new.items, new.placement, new.position, new.strength)
+        return RuleBook([*self._rules, rule])
 
     def in_force(self, recommender: Recommender, placement: str | None) -> Effects | None:
         if not self._rules:
@@ -114,12 +127,15 @@ class RuleBook:
         return known[key]
 
 
+def _items(item_ids: Sequence[str] | None, filters: Mapping[str, Any] | None) -> Filters:
+    return _filters_of(filters) if filters else Filters(candidates=tuple(item_ids or ()))
+
+
 def _rule(row: RuleRow) -> Rule:
-    named, filters = row["item_ids"], row["filters"]
     return Rule(
         row["rule_id"],
         row["action"],
-        _filters_of(filters) if filters else Filters(candidates=tuple(named or ())),
+        _items(row["item_ids"], row["filters"]),
         row["placement"],
         row["position"],
         row["strength"],

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from tastemap import limits
 from tastemap.engine import options
+from tastemap.engine.posted import SessionInteraction, VisitorRating
 from tastemap.engine.requests import ListRequest
 from tastemap.inputs import Id
 
@@ -65,14 +66,20 @@ Shelf = Annotated[
 
 
 class Page(options.Options):
-    """For a user, a visitor or no one. A shelf repeats no item from those above it."""
+    """For a user, a visitor, a posted session or no one. No shelf repeats an item from above."""
 
     user_id: Id | None = None
     visitor_id: Id | None = None
+    ratings: list[VisitorRating] = Field([], max_length=limits.BATCH_ROWS, fail_fast=True)
+    interactions: list[SessionInteraction] = Field(
+        [], max_length=limits.BATCH_ROWS, fail_fast=True, description="Oldest first"
+    )
     shelves: list[Shelf] = Field(min_length=1, max_length=limits.SHELVES, fail_fast=True)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.user_id and (self.ratings or self.interactions):
+            raise ValueError("a page is for a user_id or for posted rows, not both")
         for shelf in self.shelves:
             if shelf.user_id or shelf.visitor_id:
                 raise ValueError("user_id and visitor_id belong beside `shelves`, not in a shelf")
@@ -83,11 +90,16 @@ class Page(options.Options):
         return self
 
     def requests(self) -> list[ListRequest]:
-        return [self._request(shelf) for shelf in self.shelves]
+        return [
+            self._request(shelf)._replace(ratings=self.ratings, interactions=self.interactions)
+            for shelf in self.shelves
+        ]
 
     def _request(self, shelf: Shelf) -> ListRequest:
         query = shelf.query._replace(visitor_id=self.visitor_id)
-        for_visitor = bool(self.visitor_id and not self.user_id)
+        for_visitor = bool(
+            self.visitor_id and not (self.user_id or self.ratings or self.interactions)
+        )
         if shelf.kind == "recommendations":
             user_ids = [self.user_id] if self.user_id else []
             return ListRequest("personal", query, user_ids=user_ids, for_visitor=for_visitor)

@@ -9,11 +9,12 @@ from tastemap.errors import InputError
 from tastemap.files.cells import shown
 from tastemap.files.fields import Schema, is_line_total, squash
 from tastemap.files.interaction_fields import interaction_fields
-from tastemap.files.options import Reading, counted
+from tastemap.files.options import Reading
 from tastemap.files.rows import Checker
 from tastemap.files.tables.table import Table
 from tastemap.files.workspace import literal
 from tastemap.interactions import OTHER_NAMES, type_named
+from tastemap.wording import counted
 
 COLUMNS = (
     *("user_id", "visitor_id", "item_id", "type", "quantity"),

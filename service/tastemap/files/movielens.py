@@ -49,7 +49,7 @@ def open_movielens(
             f"{name_or_path} is not a folder, a zip file or one of {', '.join(ARCHIVES)}"
         )
     with open_workspace() as workspace:
-        ratings, films = _find_files(path, workspace)
+        ratings, films = find_files(path, workspace)
         yield DataSet(
             gather_ratings([ratings], workspace, NO_OPTIONS), _read_films(films, workspace)
         )
@@ -88,7 +88,8 @@ def _downloaded(archive: str, progress: Progress, base_url: str) -> Path:
     return path
 
 
-def _find_files(path: Path, workspace: Workspace) -> tuple[Unpacked, Unpacked]:
+def find_files(path: Path, workspace: Workspace) -> tuple[Unpacked, Unpacked]:
+    """Its ratings and its films."""
     names = {*LAYOUTS, *LAYOUTS.values()}
     if path.is_dir():
         inside = [file for file in path.glob("*") if file.name in names] or [

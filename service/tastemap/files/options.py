@@ -42,7 +42,3 @@ class Reading:
     problems: list[str]
     preview: list[dict[str, Any]]
     notes: list[str]  # what was assumed, merged or left out, and why; shown after every import
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from tastemap.errors import InputError
 from tastemap.files.archives import Unpacked, unpack
 from tastemap.files.fields import PAIRS, RATINGS, Schema
-from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions, counted
+from tastemap.files.options import NO_OPTIONS, Reading, ReadOptions
 from tastemap.files.rating_rows import CheckedRows, check_rows
 from tastemap.files.tables.formats import open_table
 from tastemap.files.workspace import Workspace, blaming, open_workspace
 from tastemap.records import NO_TIME, Ratings, RatingSource, winning_rows
+from tastemap.wording import counted
 
 BATCH_ROWS = 250_000
 

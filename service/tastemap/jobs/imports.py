@@ -73,13 +73,20 @@ def import_files(
 
 def import_data_set(database: Database, movielens: str | None, progress: Progress) -> Imported:
     """MovieLens by its name or path, or else the sample."""
-    if not movielens:
-        ratings, films = load_sample()
-        return Imported(
-            [], *write_data_set(database, "the sample", ratings, lambda: [films], progress)
-        )
-    with open_movielens(movielens, progress) as data:
-        name, batches = f"MovieLens {Path(movielens).name}", data.items.batches
+    if movielens:
+        return import_movielens(database, movielens, progress)
+    ratings, films = load_sample()
+    return Imported([], *write_data_set(database, "the sample", ratings, lambda: [films], progress))
+
+
+def import_movielens(
+    database: Database | None, name_or_path: str, progress: Progress = no_progress
+) -> Imported:
+    """With no database, it is only read."""
+    with open_movielens(name_or_path, progress) as data:
+        if not database:
+            return Imported([*data.ratings.readings, *data.items.readings])
+        name, batches = f"MovieLens {Path(name_or_path).name}", data.items.batches
         return Imported([], *write_data_set(database, name, data.ratings, batches, progress))
 
 

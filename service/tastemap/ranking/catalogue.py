@@ -181,6 +181,11 @@ class Catalogue:
                     self._positions[name, dates] = positions_of(self.items, name, dates)
         return self._positions[name, dates]
 
+    @property
+    def attribute_names(self) -> list[str]:
+        """That any item has had."""
+        return sorted(self._attribute_names - {GENRES})
+
     def genre_size(self, genre: str) -> int:
         return len(self._indexed(GENRES)[genre])
 

@@ -1,5 +1,7 @@
-"""How many ratings there are and how they are spread, in a time that does not grow with them."""
+"""How many rows there are and how they are spread, in a time that does not grow with them."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +9,8 @@ from sqlalchemy import Connection, Table, func, literal, select
 
 from tastemap.records import Floats, Ints
 from tastemap.store import models
+from tastemap.store.database import Database
+from tastemap.store.histories import has_interactions, key_span
 from tastemap.store.schema import histories, interactions, ratings, users
 from tastemap.store.state import read_versions
 
@@ -14,12 +18,12 @@ COUNTED_RATINGS = 1_000_000  # beyond this, the total is the active model's or a
 READ_RATINGS = 120_000  # beyond this, the spread is that of a random sample of users
 RUN_KEYS = 25  # users are sampled in runs of this many keys
 MOST_RUNS = 120
+PARTS = 2_000  # that people are split into, where their interactions are sampled
 
 
 @dataclass(frozen=True)
 class Census:
     users: int
-    interactions: int  # at most COUNTED_RATINGS + 1
     ratings: int
     estimated: bool  # whether `ratings` is
     sampled: bool  # whether the fields below cover some users only
@@ -29,8 +33,7 @@ class Census:
 
 
 def take_census(connection: Connection) -> Census:
-    acts = _rows_up_to_limit(connection, interactions)
-    known = (None if acts else _total_at_fit(connection)) or _total_if_small(connection)
+    known = _total_at_fit(connection) or _total_if_small(connection, ratings)
     last = connection.scalar(select(func.max(ratings.c.user_key))) or 0
     run = last + 1 if known is not None and known <= READ_RATINGS else RUN_KEYS
     runs, blocks, read = last // run + 1, [], 0
@@ -41,7 +44,6 @@ def take_census(connection: Connection) -> Census:
     user_keys, values, counts = (np.concatenate(blocks)[name] for name in ("f0", "f1", "f2"))
     return Census(
         users=connection.execute(select(func.count()).select_from(users)).scalar_one(),
-        interactions=acts,
         ratings=max(read * runs // len(blocks), COUNTED_RATINGS) if known is None else known,
         estimated=known is None,
         sampled=read != known,
@@ -61,20 +63,36 @@ def _tallies(connection: Connection, first_user: int, run: int) -> np.ndarray:
     return np.fromiter(map(tuple, connection.execute(query.group_by(*by)).all()), "i4, f8, i8")
 
 
-def _total_if_small(connection: Connection) -> int | None:
-    total = _rows_up_to_limit(connection, ratings)
+def count_interactions(
+    database: Database, connection: Connection
+) -> tuple[dict[tuple[int | None, str], int], bool]:
+    """By day since 1970 and by type; and whether that is an estimate, from a sample of people."""
+    log, span = interactions.c, key_span(connection)
+    day = database.dialect.day(log.occurred_at).label("day")
+    query = select(day, log.type, func.count()).group_by("day", log.type)
+    is_large = _total_if_small(connection, interactions) is None
+    run = len(span) // PARTS + 1 if is_large else len(span)
+    starts, counts, read = span[::run], Counter[tuple[int | None, str]](), 0
+    for number in np.random.default_rng(0).permutation(len(starts)).tolist():
+        own = query.where(log.person_key.between(starts[number], starts[number] + run - 1))
+        counts.update({(day, type_): count for day, type_, count in connection.execute(own)})
+        read += 1
+        if counts.total() >= 2 * READ_RATINGS:
+            break
+    return {key: count * len(starts) // read for key, count in counts.items()}, read < len(starts)
+
+
+def _total_if_small(connection: Connection, table: Table) -> int | None:
+    first = select(literal(1)).select_from(table).limit(COUNTED_RATINGS + 1).subquery()
+    total = connection.execute(select(func.count()).select_from(first)).scalar_one()
     return total if total <= COUNTED_RATINGS else None
 
 
-def _rows_up_to_limit(connection: Connection, table: Table) -> int:
-    first = select(literal(1)).select_from(table).limit(COUNTED_RATINGS + 1).subquery()
-    return connection.execute(select(func.count()).select_from(first)).scalar_one()
-
-
 def _total_at_fit(connection: Connection) -> int | None:
-    """The active model's count, if no rating has changed since. It would include interactions."""
+    """The active model's count, if it was fitted on ratings alone and none has changed since."""
     active = models.active_model(connection)
-    if active and active["ratings_version"] == read_versions(connection).ratings:
+    is_current = active and active["ratings_version"] == read_versions(connection).ratings
+    if active and is_current and not has_interactions(connection):
         return active["ratings"]
     return None
 
@@ -85,3 +103,10 @@ def example_user(connection: Connection) -> str | None:
     first_key = func.coalesce(rater, other.scalar_subquery())
     user_id: str | None = connection.scalar(select(users.c.user_id).where(users.c.key == first_key))
     return user_id
+
+
+def sample_user_ids(connection: Connection, count: int) -> Sequence[str]:
+    """Up to `count`, spread evenly from the oldest to the newest."""
+    last = connection.scalar(select(func.max(users.c.key))) or 0
+    keys = np.linspace(1, last, count, dtype=int).tolist()
+    return connection.scalars(select(users.c.user_id).where(users.c.key.in_(keys))).all()

@@ -18,6 +18,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from tastemap.records import Ints, Mask
 from tastemap.store.database import Database
 from tastemap.store.keys import ensure_keys
+from tastemap.store.rows import ImportRow, typed
 from tastemap.store.schema import KEY, imports, items, replaced_items, replaced_ratings, users
 from tastemap.store.state import advance
 
@@ -104,6 +105,14 @@ def _close_journal(write: Write) -> None:
         undoable.order_by(imports.c.import_id.desc()).offset(UNDOABLE_IMPORTS)
     ).all():
         forget_import(connection, import_id)
+
+
+def undoable_imports(connection: Connection, limit: int) -> list[ImportRow]:
+    """Newest first."""
+    query = select(*(imports.c[name] for name in ImportRow.__annotations__))
+    query = query.where(imports.c.new_user_keys.is_not(None))
+    query = query.order_by(imports.c.import_id.desc()).limit(limit)
+    return typed(ImportRow, connection.execute(query))
 
 
 def forget_import(connection: Connection, import_id: int) -> None:

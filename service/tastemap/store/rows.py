@@ -124,6 +124,12 @@ class ExperimentRow(TypedDict):
     baseline: Baseline | None
 
 
+class ImportRow(TypedDict):
+    import_id: int
+    description: str
+    imported_at: datetime
+
+
 class RuleRow(TypedDict):
     rule_id: int
     name: str

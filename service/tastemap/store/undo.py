@@ -1,5 +1,6 @@
 """Takes back the latest import: restores what it replaced, and keeps what was written since."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, get_args
 
@@ -26,6 +27,7 @@ from tastemap.store.keys import UNDONE
 from tastemap.store.people import among, hold_off_writers
 from tastemap.store.schema import KEY, imports, interactions, items, ratings, users
 from tastemap.store.state import advance
+from tastemap.wording import counted
 
 _FIELDS = ("title", "genres", "year", "description", "attributes", "hidden_by")
 
@@ -36,9 +38,15 @@ class Undone(NamedTuple):
     removed: dict[str, int]  # by what was: rating, interaction, item or user
     restored: dict[str, int]
 
+    def sentences(self) -> Iterator[str]:
+        yield f"Took back the import of {self.description} ({self.imported_at:%Y-%m-%d %H:%M} UTC)."
+        for verb, counts in (("Removed", self.removed), ("Restored", self.restored)):
+            if named := [counted(n, noun) for noun, n in counts.items() if n]:
+                yield f"{verb} {', '.join(named)}."
 
-def undo_import(database: Database) -> Undone:
-    """One transaction, for which other writes wait."""
+
+def undo_import(database: Database, import_id: int | None = None) -> Undone:
+    """One transaction, for which other writes wait. `import_id` must be the latest, if given."""
     with writing(database) as write:
         connection = write.connection
         lock_imports(database, connection, get_args(Kind))
@@ -48,6 +56,8 @@ def undo_import(database: Database) -> Undone:
         last = connection.execute(undoable.order_by(imports.c.import_id.desc()).limit(1)).first()
         if not last:
             raise ConflictError("There is no import to undo.")
+        if import_id not in (None, last.import_id):
+            raise ConflictError(f"Nothing was undone: the latest import is now {last.description}.")
         kinds, removed, restored = last.description.partition(" from ")[0], {}, {}
         if "ratings" in kinds:
             restored["rating"], removed["rating"] = _undo_ratings(connection, last.import_id)

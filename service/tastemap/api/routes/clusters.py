@@ -18,7 +18,7 @@ ITEMS_IN_OVERVIEW = 5
 @router.get("", response_model=Clusters)
 @for_read_key
 def list_clusters(request: Request, service: ServiceDep) -> Response:
-    """The active model's clusters, each with its typical genres and best-known items."""
+    """The active model's clusters, each with its name, genres and best-known items."""
     recommender = service.recommender(request)
     clusters = describe_clusters(recommender, ITEMS_IN_OVERVIEW)
     answer = json_response({"model_id": recommender.model_id, "clusters": clusters})

@@ -23,11 +23,12 @@ export function withQuery(address, parameters) {
 // Beside the page, not at the root: a proxy may serve all of this under a sub-path.
 const located = (address) => new URL(".", location).href + address.slice(1);
 
-export const get = (address) => send(address, {});
+export const get = (address, signal) => send(address, { signal });
+export const remove = (address) => send(address, { method: "DELETE" });
 export const postFile = (address, body) => send(address, { method: "POST", body });
-export const post = (address, document = {}) =>
+export const post = (address, document = {}, method = "POST") =>
   send(address, {
-    method: "POST",
+    method,
     body: JSON.stringify(document),
     headers: { "content-type": "application/json" },
   });
@@ -40,7 +41,7 @@ async function send(address, request) {
   }).catch(() => {
     throw refusal(0, "The service did not answer.");
   });
-  if (response.ok) return response.json();
+  if (response.ok) return response.status === 204 ? null : response.json();
   const problem = await response
     .json()
     .catch(() => ({ detail: `${response.status} ${response.statusText}` }));

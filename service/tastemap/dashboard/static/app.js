@@ -1,12 +1,16 @@
 // Picks the view that the address names, and asks for the key when the service wants one.
-import { forgetKey, get, hasKey, setKey } from "./api.js";
-import { emptyState, field, h, toast } from "./dom.js";
+import { go, toast } from "./actions.js";
+import { forgetKey, hasKey, setKey } from "./api.js";
+import { emptyState, field, fill, h } from "./dom.js";
+import { beat, status, stopPulse, watch } from "./pulse.js";
+import { endSession } from "./session.js";
 
 // Each view's module, and the tab that it sits under.
 const TABS = {
   map: "map",
   try: "try",
   user: "try",
+  rules: "rules",
   models: "models",
   engagement: "engagement",
   data: "data",
@@ -17,41 +21,45 @@ const main = document.querySelector("main");
 const nav = document.querySelector("nav");
 const lock = document.querySelector("#lock");
 let visit = new AbortController();
+let open = null; // the view on screen, if it can follow its address without being drawn again
+
+function address() {
+  const [, asked, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
+  return { name: Object.hasOwn(TABS, asked) ? asked : "map", query: new URLSearchParams(query) };
+}
+
+function leave() {
+  visit.abort();
+  open = null;
+  return (visit = new AbortController()).signal;
+}
 
 async function show() {
-  visit.abort();
-  const { signal } = (visit = new AbortController());
-  const [asked, query] = location.hash.slice(1).split("?");
-  const name = Object.hasOwn(TABS, asked) ? asked : "map";
+  const signal = leave(),
+    { name, query } = address();
   const mount = (...children) => {
     signal.throwIfAborted();
     const hadFocus = main.contains(document.activeElement);
-    main.replaceChildren(...children.filter(Boolean));
+    if (main.dataset.view !== name) scrollTo(0, 0);
+    fill(main, children).dataset.view = name;
     if (hadFocus) main.focus({ preventScroll: true }); // or the keyboard would start over
-    main.dataset.view = name;
   };
   main.ariaBusy = "true";
   try {
-    let [status, view] = await Promise.all([
-      get("/dashboard/status"),
-      import(`./views/${name}.js`),
-    ]);
-    if (status.model_id === null && NEED_A_MODEL.includes(name))
-      view = await import("./views/welcome.js");
+    let [view] = await Promise.all([import(`./views/${name}.js`), beat()]);
     signal.throwIfAborted();
     showTabs(TABS[name]);
-    await view.render({ mount, signal, status, query: new URLSearchParams(query), reload: show });
+    watch(signal, (now) => NEED_A_MODEL.includes(name) && now.model_id, show);
+    if (status.model_id === null && NEED_A_MODEL.includes(name))
+      view = await import("./views/welcome.js");
+    const follow = await view.render({ mount, signal, query });
+    if (follow && !signal.aborted) open = { name, follow };
   } catch (error) {
     if (signal.aborted) return;
-    if (error.status === 401 || (error.status === 403 && hasKey())) askForKey(error);
-    else
-      mount(
-        emptyState(
-          "This view could not be shown",
-          error.message,
-          h("button", { onclick: show }, "Try again"),
-        ),
-      );
+    if (error.status === 401 || (error.status === 403 && hasKey())) return refuseKey(error);
+    const again = h("button", { onclick: show }, "Try again");
+    mount(emptyState("This view could not be shown", error.message, again));
+    if (status) watch(signal, (now) => now.offline, show);
   }
   if (!signal.aborted) main.ariaBusy = "false";
 }
@@ -65,8 +73,14 @@ function showTabs(current) {
   }
 }
 
-function askForKey(error) {
-  const refusal = error.status === 403 ? error.message : hasKey() ? "That is not the API key." : "";
+const refuseKey = (error) =>
+  askForKey(error.status === 403 ? error.message : hasKey() ? "That is not the API key." : "");
+
+/** Takes everything off the screen, and needs no answer from the service for that. */
+function askForKey(refusal) {
+  leave();
+  stopPulse();
+  endSession();
   forgetKey();
   nav.hidden = lock.hidden = true;
   const input = h("input", { type: "password", required: true, autocomplete: "current-password" });
@@ -75,35 +89,34 @@ function askForKey(error) {
     setKey(input.value.trim());
     show();
   };
-  main.dataset.view = "key";
-  main.replaceChildren(
+  const name = h("code", "TASTEMAP_API_KEY");
+  fill(document.querySelector("#toast"));
+  fill(
+    main,
     h(
       "form.card.key",
       { onsubmit },
       h("h1", "This service is locked"),
-      h(
-        "p.muted",
-        "Enter the value of ",
-        h("code", "TASTEMAP_API_KEY"),
-        ". This tab keeps it until you close it.",
-      ),
+      h("p.muted", "Enter the value of ", name, ". This tab keeps it until you close it."),
       field("API key", input),
       h("p.fault", { role: "alert" }, refusal),
       h("button.primary", "Open the dashboard"),
     ),
   );
+  Object.assign(main, { ariaBusy: "false" }).dataset.view = "key";
   input.focus();
 }
 
-lock.onclick = () => {
-  forgetKey();
-  show();
-};
-addEventListener("hashchange", show);
+lock.onclick = () => askForKey("");
+nav.onclick = ({ target }) => target.hash === location.hash && go(target.hash);
+addEventListener("hashchange", () => {
+  const { name, query } = address();
+  return open?.name === name ? open.follow(query) : show();
+});
 addEventListener("unhandledrejection", (event) => {
   const { reason } = event;
   if (reason.name === "AbortError" || reason.status !== undefined) event.preventDefault();
-  if (reason.status === 401) show();
+  if (reason.status === 401) main.dataset.view === "key" || refuseKey(reason);
   else if (reason.name !== "AbortError") toast(reason.message);
 });
 show();

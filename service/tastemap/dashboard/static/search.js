@@ -3,10 +3,12 @@ import { get, latestOnly, withQuery } from "./api.js";
 import { fill, h } from "./dom.js";
 import { itemName } from "./format.js";
 
-const FIELDS = "genres,year,cluster_id";
+const FIELDS = "genres,attributes";
+let boxes = 0;
 
 export function itemSearch(label, onPick) {
-  const list = h("ul", { id: "matches", role: "listbox", "aria-label": "Matches", hidden: true });
+  const id = `matches-${++boxes}`;
+  const list = h("ul", { id, role: "listbox", "aria-label": "Matches", hidden: true });
   const input = h("input", {
     type: "search",
     role: "combobox",
@@ -14,7 +16,7 @@ export function itemSearch(label, onPick) {
     autocomplete: "off",
     maxlength: 200,
     "aria-label": label,
-    "aria-controls": list.id,
+    "aria-controls": id,
     "aria-expanded": "false",
   });
   const find = latestOnly(async (q) =>
@@ -31,7 +33,7 @@ export function itemSearch(label, onPick) {
     const option = (item, place) =>
       h(
         "li",
-        { id: `match-${place}`, role: "option", onclick: () => pick(item) },
+        { id: `${id}-${place}`, role: "option", onclick: () => pick(item) },
         itemName(item),
         h("small.muted", item.genres.join(" · ")),
       );
@@ -43,7 +45,7 @@ export function itemSearch(label, onPick) {
     active = (place + matches.length) % matches.length;
     for (const [n, option] of [...list.children].entries())
       option.ariaSelected = String(n === active);
-    input.setAttribute("aria-activedescendant", matches.length ? `match-${active}` : "");
+    input.setAttribute("aria-activedescendant", matches.length ? `${id}-${active}` : "");
   }
 
   function pick(item) {

@@ -1,198 +1,114 @@
 // Choose a file, see how it was understood, settle what is unclear, then import it.
+import { once, reveal, toast } from "./actions.js";
 import { latestOnly, postFile, withQuery } from "./api.js";
-import { card, field, fill, h, select, table } from "./dom.js";
+import { card, field, fill, h, select } from "./dom.js";
 import { count, counted } from "./format.js";
+import { beat, status } from "./pulse.js";
+import { account, readingOptions } from "./reading.js";
+import { session } from "./session.js";
 
-const FIELDS = {
-  ratings: ["user_id", "item_id", "rating", "rated_at"],
-  interactions: [
-    ...["user_id", "visitor_id", "item_id", "type", "quantity"],
-    ...["order_id", "value", "price", "occurred_at", "event_id"],
-  ],
-  items: ["item_id", "title", "genres", "year", "description"],
+const KINDS = {
+  unknown: "Tell from its columns",
+  ratings: "Ratings",
+  interactions: "Orders or events",
+  items: "Items",
+  movielens: "A MovieLens zip",
 };
-const AUTO = { "": "From the file" };
 
-export function uploadCard(limitBytes, status, onImported) {
+export function uploadCard(limitBytes) {
   const limit = `${limitBytes / 2 ** 20} MiB`;
-  const kind = select({ ratings: "Ratings", interactions: "Orders or events", items: "Items" });
-  const picker = h("input", { type: "file" });
-  const columns = h("div.fields"),
-    others = optionFields();
-  const options = h(
-    "details",
-    h("summary", "Reading options"),
-    h(
-      "p.muted",
-      "These are the options of ",
-      h("code", "tastemap import"),
-      ". A column is a name, a position from 1, or “none”.",
-    ),
-    columns,
-    others,
+  const picker = h("input", { type: "file", onchange: startOver });
+  const kind = select(KINDS, { onchange: () => options.setKind(kind.value) });
+  const verdict = h("div", { role: "status" }),
+    settings = h("fieldset", { onchange: look }),
+    accounts = h("div.stack");
+  const chooser = h(
+    "fieldset.pick",
+    field("File", picker),
+    h("div", { onchange: look }, field("The file holds", kind)),
   );
-  const outcome = h("div.stack", { role: "status" });
-  const controls = h(
-    "fieldset",
-    { onchange: look },
-    h("div.pick", field("The file holds", kind), field("File", picker)),
-    options,
-  );
-  const note = (tone, ...content) => fill(outcome, h(`div.note.${tone}`, content));
+  let options = readingOptions();
+
+  const say = (tone, ...content) => reveal(fill(verdict, h(`div.note.${tone}`, content)));
   const send = latestOnly(async (dry_run) => {
     const [file] = picker.files;
     if (!file) return {};
     if (file.size > limitBytes)
-      return {
-        error: new Error(
-          `${file.name} is over the limit of ${limit}. Use “tastemap import” for it.`,
-        ),
-      };
-    note("plain", dry_run ? "Reading…" : "Importing…", h("progress"));
-    const chosen = JSON.stringify({ columns: valuesIn(columns), ...valuesIn(others) });
-    const address = withQuery(`/dashboard/uploads/${kind.value}`, {
-      name: file.name,
-      dry_run,
-      options: chosen,
+      return { refusal: `${file.name} is over the limit of ${limit}. Use “tastemap import” for it.` };
+    say("plain", `${dry_run ? "Reading" : "Importing"} ${file.name}…`, h("progress"));
+    const asked = { name: file.name, dry_run, options: JSON.stringify(options.read()) };
+    return postFile(withQuery(`/dashboard/uploads/${kind.value}`, asked), file).catch((error) => {
+      if (error.status === 401) throw error;
+      const unsent = error.status === 0 ? " If the file has changed since, choose it again." : "";
+      return { refusal: error.message + unsent };
     });
-    return postFile(address, file).catch((error) => ({ error }));
   });
 
-  function refuse(error) {
-    if (error.status === 401) throw error;
-    const unsent = " If the file has changed since you chose it, choose it again.";
-    note("bad", h("span.lines", error.message, error.status === 0 && unsent));
-    options.open ||= error.message.includes("--");
+  function refuse(refusal) {
+    say("bad", h("span.lines", refusal));
+    options.element.open ||= refusal.includes("--");
+  }
+
+  function startOver() {
+    options = readingOptions();
+    options.setKind((kind.value = "unknown"));
+    fill(settings, options.element);
+    return look();
   }
 
   async function look() {
-    const { readings, error } = await send(true);
-    if (error) return refuse(error);
-    if (!readings) return fill(outcome);
+    fill(accounts);
+    const { readings, refusal, kind: found = kind.value } = await send(true);
+    if (found !== kind.value) options.setKind((kind.value = found));
+    if (refusal) return refuse(refusal);
+    if (!readings) return fill(verdict);
     const rows = readings.reduce((sum, reading) => sum + reading.rows, 0);
-    fill(
-      outcome,
-      readings.map(account),
-      h(
-        "div.actions",
-        h("button.primary", { onclick: importFile }, `Import ${counted(rows, "row")}`),
-        h("span.muted", "Nothing is stored until you do."),
-      ),
+    fill(accounts, readings.map(account));
+    say(
+      "accent",
+      h("span.grows", `Read as ${KINDS[found].replace(/^./, (first) => first.toLowerCase())}. Nothing is stored yet.`),
+      h("button.primary", { onclick: once(importFile) }, `Import ${counted(rows, "row")}`),
     );
   }
 
   async function importFile() {
-    controls.disabled = true;
-    const { counts, error } = await send(false);
-    controls.disabled = false;
-    picker.focus();
-    if (error) return refuse(error);
+    chooser.disabled = settings.disabled = true;
+    const { counts, refusal } = await send(false);
+    chooser.disabled = settings.disabled = false;
+    if (session.uploadCard !== element) return; // locked meanwhile
+    if (!element.isConnected) toast(refusal ?? summary(counts));
+    if (refusal) return refuse(refusal);
     picker.value = "";
-    const next = status.model_id === null ? "Train the first model" : "Go to Models";
-    note("good", h("span", summary(kind.value, counts)), h("a", { href: "#models" }, next));
-    await onImported();
+    picker.focus();
+    await startOver();
+    const next =
+      status.model_id === null
+        ? h("a", { href: "#map" }, "Go to the map")
+        : h("a", { href: "#models" }, "Go to Models");
+    say("good", h("span.grows", summary(counts)), next);
+    await beat();
   }
 
   // A file that was fixed and is chosen again would otherwise count as no change.
   picker.onclick = () => {
     picker.value = "";
-    look();
+    startOver();
   };
-  kind.onchange = () =>
-    fill(
-      columns,
-      FIELDS[kind.value].map((name) =>
-        field(`--column ${name}`, h("input", { name, placeholder: AUTO[""] })),
-      ),
-    );
-  kind.onchange();
   const about = `CSV, TSV, JSON, Parquet or xlsx, plain or packed, up to ${limit}. An import lands whole or not at all.`;
-  return card("Import a file", about, controls, outcome);
+  const element = card("Import a file", about, chooser, verdict, settings, accounts);
+  return element;
 }
 
-// Named as on the command line, since a refusal says which of them would settle the matter.
-const optionFields = () =>
-  h(
-    "div.fields",
-    ["delimiter", "encoding", "sheet", "type"].map((name) =>
-      field(`--${name}`, h("input", { name, placeholder: AUTO[""] })),
-    ),
-    field(
-      "--shape",
-      select(
-        { ...AUTO, rows: "rows", grid: "grid: users by items", baskets: "baskets: one a line" },
-        { name: "shape" },
-      ),
-    ),
-    field(
-      "--date-order",
-      select({ ...AUTO, dmy: "dmy: day first", mdy: "mdy: month first" }, { name: "date_order" }),
-    ),
-    field(
-      "--decimal",
-      select({ ...AUTO, ".": "Point: 4.5", ",": "Comma: 4,5" }, { name: "decimal" }),
-    ),
-    field(
-      "--header",
-      select(
-        { ...AUTO, true: "The first row has names", false: "--no-header" },
-        { name: "header" },
-      ),
-    ),
-    field(
-      "--skip-bad-rows",
-      select({ "": "No: refuse the file", true: "Yes: leave them out" }, { name: "skip_bad_rows" }),
-    ),
-  );
-
-const valuesIn = (group) =>
-  Object.fromEntries(
-    [...group.querySelectorAll("[name]")]
-      .filter(({ value }) => value)
-      .map(({ name, value }) => [name, value]),
-  );
-
-function account({ name, rows, skipped, facts, problems, preview, notes }) {
-  const cell = (value) =>
-    typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? "");
-  const names = [...new Set(preview.flatMap(Object.keys))];
-  return h(
-    "div.stack",
-    h("h3", `${name}: ${counted(rows, "row")}`),
-    h(
-      "dl.facts",
-      Object.entries(facts).map(([fact, value]) => h("div", h("dt", fact), h("dd", value))),
-    ),
-    table(
-      "First rows",
-      Object.fromEntries(names.map((column) => [column, (row) => cell(row[column])])),
-      preview,
-    ),
-    notes.length > 0 && h("div.note.plain", h("span.lines", notes.join("\n"))),
-    skipped > 0 &&
-      h(
-        "div.note.bad",
-        h(
-          "span.lines",
-          [`${counted(skipped, "bad row")} will be left out:`, ...problems].join("\n"),
-        ),
-      ),
-  );
-}
-
-function summary(kind, counts) {
-  if (kind === "items") {
-    return [
-      `Imported ${counted(counts.received, "item")}: ${count(counts.created)} new, ${count(counts.changed)} changed.`,
-      counts.kept_out > 0 &&
-        ` ${count(counts.kept_out)} stay out of lists, as they were hidden or deleted over HTTP.`,
-    ];
-  }
+function summary({ ratings, interactions, items }) {
+  const rows = ratings ?? interactions;
   return [
-    kind === "ratings"
-      ? `Imported ${counted(counts.received, "rating")}: ${count(counts.changed)} new or changed, `
-      : `Imported ${counted(counts.received, "interaction")}: ${count(counts.added)} new, `,
-    `with ${counted(counts.new_users, "new user")} and ${counted(counts.new_items, "new item")}.`,
-    counts.erased > 0 && ` Left out ${count(counts.erased)} that were erased or deleted since.`,
-  ];
+    ratings && `Imported ${counted(ratings.received, "rating")}: ${count(ratings.changed)} new or changed,`,
+    interactions && `Imported ${counted(interactions.received, "interaction")}: ${count(interactions.added)} new,`,
+    rows && `with ${counted(rows.new_users, "new user")} and ${counted(rows.new_items, "new item")}.`,
+    rows?.erased && `Left out ${count(rows.erased)} that were erased or deleted since.`,
+    items && `Imported ${counted(items.received, "item")}: ${count(items.created)} new, ${count(items.changed)} changed.`,
+    items?.kept_out && `${count(items.kept_out)} stay out of lists, as they were hidden or deleted over HTTP.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

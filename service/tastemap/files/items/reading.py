@@ -21,12 +21,12 @@ from tastemap.files.options import (
     PROBLEMS_SHOWN,
     Reading,
     ReadOptions,
-    counted,
 )
 from tastemap.files.tables.formats import open_table
 from tastemap.files.tables.table import Table
 from tastemap.files.workspace import Workspace, blaming, open_workspace
 from tastemap.inputs import ItemChange
+from tastemap.wording import counted
 
 BATCH_ROWS = 5_000
 

@@ -18,9 +18,9 @@ from tastemap.files.items.columns import ItemColumns
 from tastemap.files.items.fields import TAXONOMY
 from tastemap.files.items.text import decoded, without_html
 from tastemap.files.items.variants import item_rows
-from tastemap.files.options import counted
 from tastemap.files.tables.table import Table
 from tastemap.inputs import ItemChange
+from tastemap.wording import counted
 
 Reader = Callable[[Any], Any]
 

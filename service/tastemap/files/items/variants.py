@@ -4,9 +4,9 @@ from tastemap.files.cells import PADDING
 from tastemap.files.items import fields as known
 from tastemap.files.items.columns import ItemColumns
 from tastemap.files.items.fields import Name
-from tastemap.files.options import counted
 from tastemap.files.tables.table import Table
 from tastemap.files.workspace import literal
+from tastemap.wording import counted
 
 
 def item_rows(table: Table, columns: ItemColumns, scanned: str) -> str:

@@ -9,8 +9,9 @@ from tastemap.errors import InputError
 from tastemap.files.cells import shown
 from tastemap.files.columns import assign_columns
 from tastemap.files.fields import Schema
-from tastemap.files.options import PROBLEMS_SHOWN, DecimalMark, Reading, ReadOptions, counted
+from tastemap.files.options import PROBLEMS_SHOWN, DecimalMark, Reading, ReadOptions
 from tastemap.files.workspace import Workspace
+from tastemap.wording import counted
 
 SAMPLE_ROWS = 200
 

@@ -36,3 +36,13 @@ COSINE, SEQUENCE, RANK, VOTES, CLOSEST, FACT, OWNED, DEGREE_GAP, DISLIKED = map(
     ),
 )
 N_SIGNALS, WIDTH = len(SIGNALS), len(NAMES)
+
+FAMILIES = {  # as people are told of them, each with the starts of its inputs' names
+    "Had by the same people": ("near", "far", "votes", "high_votes", "closest"),
+    "Overall taste": ("cosine", "rank", "vector_length"),
+    "What follows what": ("after", "before", "sequence"),
+    "Popularity": ("degree",),
+    "Selling now": ("week_trend", "season_trend"),
+    "Repeats": (*OWN, "bought_again"),
+    "Dislikes": ("disliked",),
+}

@@ -21,7 +21,7 @@ class Ranker:
     def candidates(self, taste: Taste, allowed: Mask, left_out: Ints) -> tuple[Ints, Floats]:
         rows, _ = self.signals.rows(taste)
         keys = self.signals.candidates(rows, taste.seen, allowed, left_out)
-        return keys, self._scores(taste, self.signals.describe(rows, keys))
+        return keys, self.scores(taste, self.signals.describe(rows, keys))
 
     def rough_scores(self, taste: Taste) -> Floats:
         """The fixed sum that picks candidates, and then popularity."""
@@ -37,12 +37,13 @@ class Ranker:
         keys, summed = keys.astype(np.int32), np.arange(WIDTH) < len(SUMS)
         inputs = self.signals.describe(rows, keys)
         without = inputs - self.signals.describe_each_row(rows, keys) * summed
-        lower = self._scores(taste, without.reshape(-1, WIDTH)).reshape(without.shape[:2])
+        lower = self.scores(taste, without.reshape(-1, WIDTH)).reshape(without.shape[:2])
         terms = np.zeros((len(order), len(keys)), np.float32)
-        terms[order[rows.first :]] = self._scores(taste, inputs) - lower
+        terms[order[rows.first :]] = self.scores(taste, inputs) - lower
         return terms[:, columns]
 
-    def _scores(self, taste: Taste, inputs: Floats) -> Floats:
+    def scores(self, taste: Taste, inputs: Floats) -> Floats:
+        """`inputs` is candidates × `columns.NAMES`, and is overwritten."""
         from tastemap.models.auto import kernels
 
         network = self.new if taste.seen == "exclude" else self.again

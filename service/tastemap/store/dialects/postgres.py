@@ -209,6 +209,10 @@ class Postgres:
     def microseconds(self, column: sql.Column[datetime]) -> sql.ColumnElement[int]:
         return sql.cast(sql.extract("epoch", column) * 10**6, sql.BigInteger)
 
+    def day(self, column: sql.Column[datetime]) -> sql.ColumnElement[int]:
+        days = sql.func.floor(sql.func.date_part("epoch", column) / 86_400)
+        return sql.cast(days, sql.Integer)
+
     def find_rows(
         self, connection: Connection, column: sql.Column[Any], firsts: Ints, seconds: Ints
     ) -> Rows:

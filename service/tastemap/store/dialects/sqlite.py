@@ -13,7 +13,16 @@ import sqlalchemy as sql
 from sqlalchemy import URL, Connection, Table
 from sqlalchemy.dialects import sqlite
 
-from tastemap.records import NO_HISTORY, NO_TIME, Floats, History, Ints, Ratings, to_microseconds
+from tastemap.records import (
+    DAY,
+    NO_HISTORY,
+    NO_TIME,
+    Floats,
+    History,
+    Ints,
+    Ratings,
+    to_microseconds,
+)
 from tastemap.store.dialects.column_types import Moment
 from tastemap.store.dialects.common import (
     Rows,
@@ -126,6 +135,9 @@ class Sqlite:
 
     def microseconds(self, column: sql.Column[datetime]) -> sql.ColumnElement[int]:
         return sql.type_coerce(column, sql.BigInteger)
+
+    def day(self, column: sql.Column[datetime]) -> sql.ColumnElement[int]:
+        return self.microseconds(column) // DAY
 
     def find_rows(
         self, connection: Connection, column: sql.Column[Any], firsts: Ints, seconds: Ints

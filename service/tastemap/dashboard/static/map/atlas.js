@@ -1,26 +1,32 @@
 // The map's points and islands, in the layout's own units.
-import { clusterName, withoutYear } from "../format.js";
+import { distinctlyShortened, withoutYear } from "../format.js";
 
 const COAST_DIRECTIONS = 20;
+const LABEL_CHARACTERS = 34;
 
 export class Atlas {
   /** `upright` turns the map on its side, for a screen that is taller than wide. */
-  constructor({ points, clusters, total }, upright) {
+  constructor({ points, clusters, total, model_id }, upright) {
+    this.modelId = model_id;
     this.upright = upright;
     this.points = []; // the most popular first
     this.byId = new Map();
-    this.islands = clusters.map((cluster) => ({
+    const labels = distinctlyShortened(
+      clusters.map(({ name }) => name),
+      LABEL_CHARACTERS,
+    );
+    this.islands = clusters.map((cluster, n) => ({
       ...cluster,
-      name: clusterName(cluster),
-      ratings: 0,
+      label: labels[n],
+      people: 0,
       points: [],
     }));
-    this.mostRatings = points.ratings.reduce((a, b) => Math.max(a, b), 1);
+    this.mostPeople = points.people.reduce((a, b) => Math.max(a, b), 1);
     this.spacing = Math.sqrt(total / points.x.length); // where items are left out, the rest grow
     this.add(points);
     this.islands = this.islands
       .filter((island) => island.points.length)
-      .sort((a, b) => b.ratings - a.ratings);
+      .sort((a, b) => b.people - a.people);
     for (const island of this.islands)
       Object.assign(island, bounds(island.points), { coast: coast(island.points) });
     this.bounds = bounds(this.islands.flatMap((island) => island.coast));
@@ -32,23 +38,24 @@ export class Atlas {
     const [xs, ys] = this.upright ? [columns.y, columns.x] : [columns.x, columns.y];
     columns.item_id.forEach((item_id, n) => {
       const island = islands.get(columns.cluster_id[n]),
-        ratings = columns.ratings[n];
+        people = columns.people[n];
       if (!island) return;
-      const fame = Math.log1p(ratings) / Math.log1p(this.mostRatings);
+      const fame = Math.log1p(people) / Math.log1p(this.mostPeople);
       const radius = (0.3 + 0.48 * fame ** 4) * this.spacing;
       const point = {
         item_id,
         title: columns.title[n],
         x: xs[n],
         y: ys[n],
-        ratings,
+        people,
+        popularity: columns.popularity[n],
         radius,
         island,
       };
       this.points.push(point);
       this.byId.set(item_id, point);
       island.points.push(point);
-      island.ratings += ratings;
+      island.people += people;
     });
   }
 

@@ -107,7 +107,14 @@ export class Painter {
       this.dot(pen, point, 5);
       pen.stroke();
     }
-    drawLabels(this, style, (island) => tone("name", island));
+    // On the element, as that is the only way for a browser test to see what a canvas holds.
+    camera.canvas.labels = drawLabels(this, style, (island) => tone("name", island));
+  }
+
+  /** The island whose name is written at this place. */
+  islandNamedAt([x, y]) {
+    const isThere = (box) => box.left <= x && x <= box.right && box.top <= y && y <= box.bottom;
+    return this.camera.canvas.labels.find(isThere)?.island;
   }
 
   radius(point, least = 0.55) {

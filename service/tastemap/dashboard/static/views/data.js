@@ -1,79 +1,106 @@
-// What is stored, and a way to add to it.
-import { get } from "../api.js";
-import { card, fill, h, meter, pageHead, tile } from "../dom.js";
-import { count, counted, percent } from "../format.js";
+// What is stored, a way to add to it, and a way to take that back.
+import { confirmed, once, toast } from "../actions.js";
+import { get, post } from "../api.js";
+import { barChart, TONES } from "../charts.js";
+import { bars, card, h, pageHead, tile } from "../dom.js";
+import { count, counted, dateFormat, day, fromNow, moment, percent } from "../format.js";
+import { beat, live } from "../pulse.js";
+import { session } from "../session.js";
 import { uploadCard } from "../upload.js";
 
-export async function render({ mount, status }) {
-  const data = await get("/dashboard/data"),
-    overview = h("div.stack");
-  const show = (now) =>
-    fill(
-      overview,
-      (now.ratings > 0 || now.items > 0 || now.interactions > 0) && tiles(now),
-      now.ratings > 0 && spreads(now),
-    );
-  const about = data.ratings + data.interactions
-    ? "What the next fit will learn from."
-    : "Start here: import a file of ratings or orders, then train a model.";
-  show(data);
-  mount(
-    pageHead("Data", about),
-    overview,
-    uploadCard(data.upload_bytes, status, () => get("/dashboard/data").then(show)),
-  );
+const month = dateFormat({ month: "short", year: "numeric" });
+const PERIODS = { day, week: day, month, year: dateFormat({ year: "numeric" }) };
+const inFull = dateFormat({ dateStyle: "medium" });
+
+export async function render({ mount, signal }) {
+  const overview = await live(signal, (now) => now.versions, async () => {
+    const [data, activity] = await Promise.all([get("/dashboard/data"), get("/dashboard/activity")]);
+    signal.throwIfAborted();
+    session.uploadCard ??= uploadCard(data.upload_bytes);
+    return [
+      (data.items > 0 || data.users > 0) && tiles(data, activity),
+      data.scale && data.ratings > 0 && card("How the values were read", null, h("p", data.scale)),
+      activity.periods.length > 0 && activityCard(activity),
+      h("div.columns.even", spreads(data)),
+      data.imports.length > 0 && importsCard(data.imports),
+    ];
+  });
+  mount(pageHead("Data", "What the next fit will learn from."), session.uploadCard, overview);
 }
 
-function tiles(data) {
-  const { ratings, interactions, users, items, hidden_items, estimated } = data;
-  const density = ratings && items ? ratings / (users * (items + hidden_items)) : null;
+const roughly = (number, estimated) =>
+  estimated ? `≈ ${count(Number(number.toPrecision(2)))}` : count(number);
+const basis = (estimated) => (estimated ? "Estimated from a sample of people" : "Counted exactly");
+
+function tiles({ ratings, users, items, hidden_items, estimated }, activity) {
+  const interactions = activity.types.reduce((sum, { total }) => sum + total, 0);
+  const density = ratings / (users * (items + hidden_items));
   return h(
     "div.tiles",
-    tile(
-      "Ratings",
-      estimated ? `≈ ${count(Number(ratings.toPrecision(2)))}` : count(ratings),
-      estimated ? "Estimated from a sample of users" : "Counted exactly",
-    ),
+    (ratings > 0 || !interactions) && tile("Ratings", roughly(ratings, estimated), basis(estimated)),
     interactions > 0 &&
-      tile(
-        "Interactions",
-        `${data.more_interactions ? "Over " : ""}${count(interactions)}`,
-        "Views, carts, orders and returns",
-      ),
+      tile("Interactions", roughly(interactions, activity.estimated), basis(activity.estimated)),
     tile(
       "Users",
       count(users),
-      ratings > 0 && `${counted(Math.round(ratings / users), "rating")} each, on average`,
+      interactions ? "Besides guests and visitors" : ratings > 0 && `${counted(Math.round(ratings / users), "rating")} each, on average`,
     ),
     tile("Items", count(items), hidden_items ? `And ${count(hidden_items)} hidden` : "None hidden"),
-    ratings > 0 &&
+    ratings > 0 && !interactions &&
       tile("Density", percent(density, density < 0.01 ? 3 : 1), "Of all pairs of user and item"),
   );
 }
 
-function spreads({ values, per_user, per_item, sampled_users }) {
-  const basis = sampled_users
-    ? `In a random sample of ${counted(sampled_users, "user")}.`
-    : "Of everything stored.";
-  return h(
-    "div.columns.even",
-    histogram("Ratings, by value", basis, values, "accent"),
-    histogram("Users, by their number of ratings", basis, per_user, "second"),
-    per_item.length > 0 &&
-      histogram(
-        "Items, by their number of ratings",
-        "At the time of the active model’s fit.",
-        per_item,
-        "third",
-      ),
+function activityCard({ unit, periods, types, undated, estimated }) {
+  const series = types.map(({ type, total, counts }, n) => ({
+    name: `${type}: ${roughly(total, estimated)}`,
+    tone: TONES[n],
+    values: counts,
+  }));
+  const describe = (n) => [
+    h("strong", unit === "week" ? `Week of ${inFull(periods[n])}` : PERIODS[unit](periods[n])),
+    types.map(({ type, counts }) => h("small", `${type}: ${roughly(counts[n], estimated)}`)),
+  ];
+  const span = `By ${unit}, in UTC, from ${inFull(periods[0])}.`;
+  const names = periods.map(PERIODS[unit]);
+  return card(
+    "Interactions over time",
+    undated ? `${span} Not drawn: ${counted(undated, "row")} with no time.` : span,
+    barChart("Interactions by type", { names, series, describe, format: count, leastStep: 1 }),
   );
 }
 
-function histogram(title, about, bars, tone) {
-  const tallest = Math.max(...bars.map((bar) => bar.share));
-  const row = ({ label, share }) => [
-    h("dt.number", label),
-    h("dd", meter(share / tallest, tone), h("span.muted.number", percent(share))),
+function spreads({ values, per_user, per_item, sampled_users }) {
+  const about = sampled_users
+    ? `In a random sample of ${counted(sampled_users, "user")}.`
+    : "Of everything stored.";
+  const histogram = (title, about, rows, tone) =>
+    rows.length > 0 &&
+    card(title, about, bars(rows.map(({ label, share }) => ({ label, value: share, tone })), percent));
+  return [
+    histogram("Ratings, by value", about, values, "accent"),
+    histogram("Users, by their number of ratings", about, per_user, "second"),
+    histogram("Items, by their number of people", "At the active model’s fit.", per_item, "third"),
   ];
-  return card(title, about, h("dl.histogram", bars.map(row)));
+}
+
+function importsCard(imports) {
+  const undo = ({ import_id, description }) =>
+    once(async () => {
+      const about = "What it replaced comes back, and what was written since stays.";
+      if (!(await confirmed(`Undo the import of ${description}?`, about, "Undo the import"))) return;
+      toast((await post(`/dashboard/imports/${import_id}/undo`)).message);
+      await beat();
+    });
+  const row = (each, n) =>
+    h(
+      "li",
+      h(
+        "span.grows",
+        h("span.name", each.description.replace(/^./, (first) => first.toUpperCase())),
+        h("small.muted", `${moment(each.imported_at)}, ${fromNow(each.imported_at)}`),
+      ),
+      n === 0 && h("button", { onclick: undo(each) }, "Undo"),
+    );
+  return card("Recent imports", "They are undone from the latest back.", h("ol.items", imports.map(row)));
 }

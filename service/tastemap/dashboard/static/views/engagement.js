@@ -1,9 +1,11 @@
 // What tracked lists earn, day by day, and how the experiments stand.
 import { curl, get, withQuery } from "../api.js";
-import { chart, colour } from "../charts.js";
+import { lineChart } from "../charts.js";
 import { badge, card, emptyState, h, pageHead, switcher, table, tile } from "../dom.js";
+import { experimentForm } from "../experiment_form.js";
 import { experimentCard, RATE_COLUMNS } from "../experiments.js";
-import { count, percent } from "../format.js";
+import { axisPercent, count, day, percent } from "../format.js";
+import { live, status } from "../pulse.js";
 
 const PERIODS = {
   "#engagement?days=7": "7 days",
@@ -13,70 +15,55 @@ const PERIODS = {
 const REPORTS = 5;
 const DAY_MS = 86_400_000;
 
-export async function render({ mount, query }) {
-  const days = Math.min(Number(query.get("days")) || 30, 3650);
-  const since = new Date(Date.now() - (days - 1) * DAY_MS).toISOString().slice(0, 10);
-  const address = (by) => withQuery("/v1/engagement", { by, since });
-  const rowsBy = async (by) => (await get(address(by))).rows;
-  const [daily, placements, models, reranker, reports] = await Promise.all([
-    ...["day", "placement", "model"].map(rowsBy),
-    get("/v1/reranker"),
-    latestReports(),
+export async function render({ mount, signal, query }) {
+  const days = Math.min(Math.max(Math.floor(query.get("days")), 0) || 30, 3650);
+  const minute = (now) => now.now.slice(0, 16); // clicks change no version
+  const [rates, reports, starter] = await Promise.all([
+    live(signal, minute, () => earnings(days)),
+    live(signal, (now) => [minute(now), now.versions.models], experiments),
+    experimentForm(),
   ]);
-  mount(
-    pageHead(
-      "Engagement",
-      "What the lists that you track have earned.",
-      switcher(PERIODS, location.hash),
-    ),
-    ...(daily.length
-      ? [
-          tiles(daily),
-          h(
-            "div.columns",
-            card(
-              "Click-through rate",
-              "Clicked over shown items, by day, with its 95% interval.",
-              rateChart(daily, "ctr", "impressions", "accent"),
-            ),
-            card(
-              "Conversion rate",
-              "Converted over clicked items, by day, with its 95% interval.",
-              rateChart(daily, "cvr", "clicks", "second"),
-            ),
-          ),
-          h(
-            "div.columns",
-            card(
-              "By placement",
-              null,
-              ratesTable("Placement", placements),
-              curl(address("placement")),
-            ),
-            card("By model", null, ratesTable("Model", models), curl(address("model"))),
-          ),
-        ]
-      : [howToTrack()]),
-    ...(reports.length
-      ? reports.map(experimentCard)
-      : [
-          card("Experiments", [
-            "None yet. ",
-            h("code", "POST /v1/experiments"),
-            " splits users between variants, and the lift shows here.",
-          ]),
-        ]),
-    card(
-      ["Learning from clicks", reranker.active ? badge("on", "good") : badge("off")],
-      reranker.message,
-    ),
-  );
+  const about = "What the lists that you track have earned.";
+  mount(pageHead("Engagement", about, switcher(PERIODS, location.hash)), rates, starter, reports);
 }
 
-async function latestReports() {
-  const { experiments } = await get("/v1/experiments");
-  const shown = experiments.filter(({ state }, n) => n < REPORTS || state === "running");
-  return Promise.all(shown.map(({ experiment_id }) => get(`/v1/experiments/${experiment_id}`)));
+/** Over the last `days`, as the service's time zone counts them. */
+async function earnings(days) {
+  const dates = Array.from({ length: days }, (_, n) =>
+    new Date(Date.parse(status.today) - (days - 1 - n) * DAY_MS).toISOString().slice(0, 10),
+  );
+  const address = (by) => withQuery("/v1/engagement", { by, since: dates[0] });
+  const rowsBy = async (by) => (await get(address(by))).rows;
+  const [daily, placements, models] = await Promise.all(["day", "placement", "model"].map(rowsBy));
+  if (!daily.length) return howToTrack();
+  const byDate = new Map(daily.map((row) => [row.key, row]));
+  const chart = (...rate) => rateChart(dates, byDate, ...rate);
+  return [
+    tiles(daily),
+    h(
+      "div.columns",
+      card(
+        "Click-through rate",
+        "Clicked over shown items, by day, with its 95% interval.",
+        chart("ctr", "impressions", "accent"),
+      ),
+      card(
+        "Conversion rate",
+        "Converted over clicked items, by day, with its 95% interval.",
+        chart("cvr", "clicks", "second"),
+      ),
+      card("By placement", null, ratesTable("Placement", placements), curl(address("placement"))),
+      card("By model", null, ratesTable("Model", models), curl(address("model"))),
+    ),
+  ];
+}
+
+async function experiments() {
+  const [all, reranker] = await Promise.all([get("/v1/experiments"), get("/v1/reranker")]);
+  const shown = all.experiments.filter(({ state }, n) => n < REPORTS || state === "running");
+  const reports = await Promise.all(shown.map((each) => get(`/v1/experiments/${each.experiment_id}`)));
+  const state = reranker.active ? badge("on", "good") : badge("off");
+  return [reports.map(experimentCard), card(["Learning from clicks", state], reranker.message)];
 }
 
 const howToTrack = () =>
@@ -109,43 +96,21 @@ function tiles(daily) {
   );
 }
 
-function rateChart(daily, rate, trials, tone) {
-  const rows = daily.filter((row) => row[trials]),
-    x = rows.map((row) => row.key);
-  if (!rows.length) return h("p.muted.empty", "No clicks yet.");
-  const ends = (side) => rows.map((row) => row[`${rate}_interval`][side]);
-  const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
-  const [first, last] = [x[0], x.at(-1)].map(Date.parse);
-  return chart(`${rate.toUpperCase()} by day`, () => ({
-    data: [
-      { ...edge, y: ends(0) },
-      { ...edge, y: ends(1), fill: "tonexty", fillcolor: `${colour(tone)}2b` },
-      {
-        x,
-        y: rows.map((row) => row[rate]),
-        mode: rows.length > 45 ? "lines" : "lines+markers",
-        line: { color: colour(tone) },
-        marker: { size: 5 },
-        hovertemplate: "%{x}: %{y:.2%}<extra></extra>",
-      },
-    ],
-    layout: {
-      showlegend: false,
-      xaxis: {
-        type: "date",
-        tickformat: "%b %-d",
-        range: [first - DAY_MS / 2, last + DAY_MS / 2].map((ms) => new Date(ms).toISOString()),
-        dtick: Math.ceil((last - first + 1) / DAY_MS / 5) * DAY_MS,
-        tick0: x[0],
-      },
-      yaxis: { tickformat: ".2~%", rangemode: "tozero" },
-    },
-  }));
+function rateChart(dates, byDate, rate, trials, tone) {
+  const points = dates.map((date) => {
+    const row = byDate.get(date);
+    if (!row?.[trials]) return null;
+    const [low, high] = row[`${rate}_interval`];
+    return { value: row[rate], low, high, text: `${day(date)}: ${percent(row[rate], 2)}` };
+  });
+  if (!points.some(Boolean)) return h("p.muted.empty", "No clicks yet.");
+  const names = dates.map(day);
+  return lineChart(`${rate.toUpperCase()} by day`, { names, points, tone, format: axisPercent });
 }
 
 const ratesTable = (name, rows) =>
   table(
     `By ${name}`,
-    { [name]: (row) => h("span.name", row.key ?? "none"), ...RATE_COLUMNS },
+    { [name]: (row) => h("span.name.wraps", row.key ?? "none"), ...RATE_COLUMNS },
     rows,
   );

@@ -1,192 +1,144 @@
 // Model versions, the fits that make them, and a closer look at the active one.
+import { once } from "../actions.js";
 import { curl, get, post } from "../api.js";
-import { chart, colour, plain } from "../charts.js";
-import { badge, card, emptyState, fill, h, meter, pageHead, table, tile } from "../dom.js";
-import { failureNote, fitsTable, progressNote, scheduleNote } from "../fits.js";
-import { clusterName, count, counted, decimal, fromNow, moment, percent } from "../format.js";
+import { barChart, scatterChart } from "../charts.js";
+import { bars, card, emptyState, h, pageHead, tile } from "../dom.js";
+import { fitNote, fitsTable, scheduleNote } from "../fits.js";
+import { axisPercent, count, counted, decimal, fromNow, percent } from "../format.js";
+import { beat, live, openFit, status } from "../pulse.js";
+import { baseline, BASELINES, ofBaseline, pinNote, sizes, versionsTable } from "../versions.js";
 
-const POLL_MS = 500;
-const IDLE_POLL_MS = 10_000;
+const SPLITS = ["a random fifth of their rows", "their latest rows", "what they did after one day"];
+// Each task's name, the start of the model's score, and the baselines that it is held against.
+const TASKS = [
+  ["New items", "", ["recent", "popular"]],
+  ["Next basket", "next_basket_", ["most_bought"]],
+  ["Bought together", "together_", ["same_order"]],
+];
+const LISTS = { new: "New items", again: "Next basket" };
 
-/** The stronger of the two simple methods that a fit is scored beside. */
-const baseline = (scores) => (scores.recent_ndcg > scores.popular_ndcg ? "recent" : "popular");
-const BASELINES = { popular: "Popular items", recent: "Recent bestsellers" };
-const ofBaseline = (scores, name) => scores[`${baseline(scores)}_${name}`];
-
-const isOpen = (training) => !training.finished_at;
-
-export async function render({ mount, signal, reload }) {
-  const addresses = ["/v1/models", "/v1/trainings", "/v1/clusters", "/dashboard/model"];
-  const [{ models }, schedule, { clusters }, details] = await Promise.all(addresses.map(get));
-  const active = models.find((model) => model.active);
-  const progress = h("div", { role: "status" }),
-    fits = h("div");
-  const train = h("button.primary", "Train now");
-  const lastFinished = ({ trainings }) =>
-    trainings.find((training) => !isOpen(training))?.training_id;
-  const acting = (address) => () => post(address).then(reload);
-  let timer;
-
-  function follow(now) {
-    clearTimeout(timer);
-    if (signal.aborted) return;
-    if (lastFinished(now) !== lastFinished(schedule)) return reload();
-    const open = now.trainings.findLast(isOpen);
-    train.ariaDisabled = String(Boolean(open));
-    fill(progress, open ? progressNote(open) : failureNote(now.trainings[0]));
-    if (!fits.contains(document.activeElement)) fill(fits, fitsTable(now.trainings));
-    timer = setTimeout(
-      () => get("/v1/trainings").then(follow, () => follow(now)),
-      open ? POLL_MS : IDLE_POLL_MS,
-    );
-  }
-
-  train.onclick = async () => {
-    if (train.ariaDisabled === "true") return;
-    await post("/v1/trainings");
-    follow(await get("/v1/trainings"));
-  };
+export async function render({ mount, signal }) {
+  const fits = (now) => [now.schedule, now.offline];
   mount(
-    pageHead("Models", scheduleNote(schedule), train),
-    progress,
-    active
-      ? tiles(active)
-      : emptyState("No model yet", "Once there are ratings, “Train now” fits the first one."),
-    active &&
-      card(
-        "Versions",
-        "Scores are on rows that the fit held back. The grey bar is the baseline: " +
-          "the better of popular items and recent bestsellers. " +
-          (active.scale ?? ""),
-        versionsTable(models, acting),
-        curl("/v1/models"),
-      ),
-    active &&
-      h(
-        "div.columns",
-        card(
-          "Explained variance",
-          "Each dimension’s share of the variance in the ratings.",
-          varianceChart(details.explained_variance),
-        ),
-        card("Cluster sizes", "Items in each cluster, the largest first.", sizesChart(clusters)),
-      ),
-    h("div.columns", tuningCard(details.tuning), card("Latest fits", null, fits)),
+    await Promise.all([
+      live(signal, fits, head),
+      live(signal, (now) => [now.versions.models, now.model_id], activeModel),
+      live(signal, fits, () => card("Latest fits", null, fitsTable(status.schedule.trainings))),
+    ]),
   );
-  follow(schedule);
+}
+
+function head() {
+  const onclick = once(() => post("/v1/trainings").then(() => beat()));
+  const train = h("button.primary", { onclick, "aria-disabled": openFit() && "true" }, "Train now");
+  return [pageHead("Models", scheduleNote(status.schedule), train), fitNote()];
+}
+
+async function activeModel() {
+  const addresses = ["/v1/models", "/dashboard/model", "/dashboard/signals"];
+  const [{ models }, details, signals] = await Promise.all(addresses.map((each) => get(each)));
+  const active = models.find((model) => model.active);
+  if (!active)
+    return emptyState("No model yet", "The first is fitted once there are ratings or orders.");
+  return [
+    pinNote(active),
+    tiles(active),
+    h("div.columns.even", baselinesCard(active.scores), signalsCard(signals)),
+    card(
+      "Versions",
+      "The grey bar is the better of the most popular items and recent bestsellers.",
+      versionsTable(models, active),
+      curl("/v1/models"),
+    ),
+    h("div.columns.even", varianceCard(details.explained_variance), sizesCard(details.clusters)),
+    tuningCard(details.trials),
+  ];
 }
 
 function tiles({ scores, ...model }) {
   const beside = (name) =>
     name in scores
-      ? `${BASELINES[baseline(scores)]} get ${decimal(ofBaseline(scores, name))}`
+      ? `${BASELINES[baseline(scores)]}: ${decimal(ofBaseline(scores, name))}`
       : "Too few users to test";
   return h(
     "div.tiles",
     tile("Serving", `Model ${model.model_id}`, `Fitted ${fromNow(model.created_at)}`),
     tile("NDCG@20", decimal(scores.ndcg), beside("ndcg")),
     tile("Recall@20", decimal(scores.recall), beside("recall")),
-    tile(
-      "Explained variance",
-      percent(model.explained_variance),
-      `${counted(model.dimensions, "dimension")}, ${counted(model.clusters, "cluster")}`,
-    ),
+    tile("Explained variance", percent(model.explained_variance), sizes(model)),
   );
 }
 
-function versionsTable(models, acting) {
-  const score = (name) => {
-    const best = Math.max(
-      ...models.flatMap(({ scores }) => [scores[name] ?? 0, ofBaseline(scores, name) ?? 0]),
-    );
-    const bar = (value, tone) => h(`div.score.${tone}`, meter(value / best, tone), decimal(value));
-    return ({ scores }) =>
-      name in scores ? [bar(scores[name], "accent"), bar(ofBaseline(scores, name), "plain")] : "–";
-  };
-  const activeId = models.find((model) => model.active).model_id;
-  const action = ({ model_id, active, pinned }) => {
-    if (active)
-      return pinned && h("button", { onclick: acting("/v1/models/release") }, "Release the pin");
-    const text = model_id < activeId ? "Roll back" : "Activate";
-    return h(
-      "button",
-      {
-        "aria-label": `${text}: model ${model_id}`,
-        onclick: acting(`/v1/models/${model_id}/activate`),
-      },
-      text,
-    );
-  };
-  return table(
-    "Versions",
-    {
-      Model: (model) => [
-        h("strong", model.model_id),
-        model.active && badge("active", "good"),
-        model.pinned && badge("pinned", "accent"),
-        model.pinned && h("small.muted", "New fits do not replace it."),
-        !model.active && model.held_back && h("small.muted.wraps", `Held back. ${model.held_back}`),
-      ],
-      "NDCG@20": score("ndcg"),
-      "Recall@20": score("recall"),
-      RMSE: (model) => decimal(model.scores.rmse),
-      Fitted: (model) => [
-        moment(model.created_at),
-        h("small.muted", `on ${counted(model.ratings, "rating")}`),
-      ],
-      Recipe: (model) => [
-        model.recipe,
-        h(
-          "small.muted",
-          `${counted(model.dimensions, "dimension")}, ${counted(model.clusters, "cluster")}`,
-        ),
-      ],
-      "#Action": action,
-    },
-    models,
+function baselinesCard(scores) {
+  const tasks = TASKS.filter(([, start]) => `${start}ndcg` in scores).map(([name, start, others]) => {
+    const rows = [
+      { label: "Tastemap", value: scores[`${start}ndcg`], tone: "accent" },
+      ...others.map((each) => ({ label: BASELINES[each], value: scores[`${each}_ndcg`], tone: "plain" })),
+    ];
+    return [h("h3", name), bars(rows.filter((row) => row.value !== undefined), decimal)];
+  });
+  const held = SPLITS[scores.split ?? 0];
+  const about = `NDCG@20 for ${counted(scores.users, "user")}, on ${held}, which the fit held out.`;
+  return tasks.length > 0 && card("Beside the baselines", about, tasks);
+}
+
+function signalsCard(signals) {
+  const lists = Object.entries(signals).map(([list, families]) => {
+    const rows = Object.entries(families)
+      .map(([label, value]) => ({ label, value, tone: "second" }))
+      .filter(({ value }) => value >= 0.005)
+      .sort((a, b) => b.value - a.value);
+    return rows.length > 0 && [h("h3", LISTS[list]), bars(rows, (share) => percent(share, 0))];
+  });
+  const about = "How much of a top ten changes without each signal, for a sample of users.";
+  return lists.some(Boolean) && card("What the model leans on", about, lists);
+}
+
+const numbered = (values) => values.map((_, n) => n + 1);
+
+const varianceCard = (shares) =>
+  shares.length > 0 &&
+  card(
+    "Explained variance",
+    "Each dimension’s share of the variance in the data.",
+    barChart("Explained variance by dimension", {
+      names: numbered(shares),
+      series: [{ tone: "accent", values: shares }],
+      format: axisPercent,
+      describe: (n) => `Dimension ${n + 1}: ${percent(shares[n], 2)}`,
+    }),
   );
-}
 
-const varianceChart = (shares) =>
-  chart("Explained variance by dimension", () => ({
-    data: [
-      { type: "bar", x0: 1, y: shares, hovertemplate: "Dimension %{x}: %{y:.2%}<extra></extra>" },
-    ],
-    layout: { xaxis: { title: { text: "Dimension" } }, yaxis: { tickformat: ".1~%" } },
-  }));
-
-function sizesChart(clusters) {
-  const sorted = clusters.toSorted((a, b) => b.size - a.size);
-  return chart("Cluster sizes", () => ({
-    data: [
-      {
-        type: "bar",
-        x0: 1,
-        y: sorted.map((cluster) => cluster.size),
-        marker: { color: colour("second") },
-        hoverinfo: "text",
-        hovertext: sorted.map((cluster) =>
-          plain(`${clusterName(cluster)}: ${count(cluster.size)}`),
-        ),
-      },
-    ],
-    layout: { xaxis: { title: { text: "Cluster, by size" } } },
-  }));
-}
-
-function tuningCard(figure) {
-  if (figure)
-    return card(
-      "Tuning",
-      "Accuracy against speed, from the latest sweep.",
-      chart("Tuning", () => figure),
-    );
+function sizesCard(clusters) {
+  const sorted = clusters.toSorted((a, b) => b[1] - a[1]);
   return card(
-    "Tuning",
-    null,
-    emptyState("No sweep yet", [
-      h("code", "tastemap tune"),
-      " tries dimensions, clusters and probes on your data. Its plot appears here.",
-    ]),
+    "Cluster sizes",
+    "Items in each cluster, the largest first.",
+    barChart("Cluster sizes", {
+      names: numbered(sorted),
+      series: [{ tone: "second", values: sorted.map(([, size]) => size) }],
+      format: count,
+      leastStep: 1,
+      describe: (n) => `${sorted[n][0]}: ${count(sorted[n][1])}`,
+    }),
+  );
+}
+
+function tuningCard(trials) {
+  const points = trials.map((trial) => ({
+    x: trial.similar_ms + trial.recommend_ms,
+    y: trial.accuracy,
+    tone: trial.recommended ? "third" : trial.best_trade_off ? "accent" : "plain",
+    text: `${sizes(trial)}, ${counted(trial.probes, "probe")}: NDCG ${decimal(trial.ndcg)}`,
+  }));
+  const legend = Object.entries({ Recommended: "third", "Best trade-offs": "accent", Others: "plain" });
+  const formatX = (ms) => `${count(ms)} ms`;
+  return (
+    trials.length > 0 &&
+    card(
+      "Tuning",
+      "From the latest sweep: accuracy as a share of the best, against the time of two lists.",
+      scatterChart("Tuning", { points, legend, formatX, formatY: axisPercent }),
+    )
   );
 }

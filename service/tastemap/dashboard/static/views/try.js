@@ -1,31 +1,40 @@
-// A visitor's ratings, which live in this page alone, and the list that they bring.
-import { curl, latestOnly, post } from "../api.js";
-import { card, fill, h } from "../dom.js";
+// A visitor's ratings, which live in this page alone, and the shelves that they bring.
+import { once } from "../actions.js";
+import { post } from "../api.js";
+import { card, fill, h, keepingFocus } from "../dom.js";
 import { itemName } from "../format.js";
-import { itemRow, sourceBadge, tryHead } from "../lists.js";
+import { itemRow, tryHead } from "../lists.js";
+import { status } from "../pulse.js";
 import { itemSearch } from "../search.js";
+import { session } from "../session.js";
+import { storefront } from "../storefront.js";
 
-const ADDRESS = "/v1/recommendations?explain=true&fields=genres";
+const STARTERS = "/v1/recommendations?diversity=0.8&limit=6&fields=genres,attributes";
 
-export async function render({ mount, status }) {
-  const ratings = new Map(),
-    steps = ratingSteps(status.scale);
-  const own = h("ul.items"),
-    ownRows = new Map(),
-    results = h("section.card.results");
-  const recommend = latestOnly(post);
-  let listed = new Set();
+export async function render({ mount, signal }) {
+  const steps = ratingSteps(status.scale),
+    own = h("ul.items.own");
+  const page = storefront({
+    signal,
+    you: "you",
+    because: "Because you liked",
+    who: (ratings) => ({ ratings: [...ratings].map(([item_id, rating]) => ({ item_id, rating })) }),
+    controls: stars,
+    onDrawn: drawOwn,
+  });
 
-  function stars(item, onRated) {
+  function stars(item) {
+    const { item_id } = item;
     const buttons = steps.map((value, n) => {
       const label =
         steps.length > 1 ? `Rate ${itemName(item)} ${n + 1} of 5` : `Like ${itemName(item)}`;
-      const onclick = async () => {
-        if (ratings.get(item.item_id) === value) ratings.delete(item.item_id);
-        else ratings.set(item.item_id, value);
-        await onRated();
-      };
-      const pressed = String(ratings.get(item.item_id) === value);
+      const onclick = once(async () => {
+        await page.change(({ ratings }) =>
+          ratings.get(item_id) === value ? ratings.delete(item_id) : ratings.set(item_id, value),
+        );
+        if (!session.offered.has(item_id)) offer(item);
+      });
+      const pressed = String(session.ratings.get(item_id) === value);
       return h(
         "button",
         { "aria-label": label, "aria-pressed": pressed, onclick },
@@ -35,66 +44,28 @@ export async function render({ mount, status }) {
     return h("span.stars", buttons);
   }
 
-  /** Puts an item among the visitor's own, or redraws it there. */
+  function drawOwn() {
+    const rows = [...session.offered.values()].reverse().map((item) => itemRow(item, stars(item)));
+    keepingFocus(own, () => fill(own, rows));
+  }
+
+  /** Puts an item first among the visitor's own. */
   function offer(item) {
-    const old = ownRows.get(item.item_id);
-    const row = itemRow(
-      { ...item, because: null },
-      stars(item, () => rated(item)),
-    );
-    ownRows.set(item.item_id, row);
-    if (old) keepingFocus(own, () => old.replaceWith(row));
-    else own.prepend(row);
-    return row;
+    session.offered.delete(item.item_id);
+    session.offered.set(item.item_id, { ...item, because: null });
+    drawOwn();
+    own.scrollTop = 0;
   }
 
-  async function rated(item) {
+  const [starters] = await Promise.all([!session.offered.size && post(STARTERS), page.start()]);
+  starters.items?.toReversed().forEach(offer);
+  const search = itemSearch("Find a title to rate", (item) => {
     offer(item);
-    await update();
-  }
-
-  async function update() {
-    const body = {
-      ratings: [...ratings].map(([item_id, rating]) =>
-        rating === null ? { item_id } : { item_id, rating },
-      ),
-    };
-    const list = await recommend(ADDRESS, body);
-    const rows = list.items.map((item) => {
-      const row = itemRow(
-        item,
-        stars(item, () => rated(item)),
-      );
-      row.classList.toggle("fresh", listed.size > 0 && !listed.has(item.item_id));
-      return row;
-    });
-    listed = new Set(list.items.map((item) => item.item_id));
-    const about = ratings.size
-      ? "The list follows every rating."
-      : "Until you rate something, you get what everyone likes.";
-    keepingFocus(results, () =>
-      fill(
-        results,
-        h("h2", "Recommended for you", sourceBadge(list)),
-        h("p.muted.about", about),
-        h("ol.items", rows),
-        curl(ADDRESS, body),
-      ),
-    );
-  }
-
-  const [starters] = await Promise.all([post(ADDRESS, { diversity: 0.8 }), update()]);
-  starters.items.toReversed().forEach(offer);
-  const search = itemSearch("Find a title to rate", (item) =>
-    offer(item).querySelector("button:last-child").focus(),
-  );
+    own.querySelector("button:last-child").focus();
+  });
   mount(
-    tryHead("try", "Rate a few titles and watch the list change. Nothing is stored."),
-    h(
-      "div.columns",
-      card("Your ratings", "Press a rating again to take it back.", search, own),
-      results,
-    ),
+    tryHead("try", "Rate a few titles and watch the shelves change. Nothing is stored."),
+    page.layout(card("Your ratings", "Press a rating again to take it back.", search, own)),
   );
 }
 
@@ -104,12 +75,4 @@ function ratingSteps(scale) {
   if (low === high) return [high];
   const first = low >= 0 && low <= high / 5 ? high / 5 : low; // so that 0.5 to 5 gives whole stars
   return [0, 1, 2, 3, 4].map((n) => first + ((high - first) * n) / 4);
-}
-
-/** After `redraw`, the keyboard is on the button in the same place. */
-function keepingFocus(container, redraw) {
-  const buttons = () => [...container.querySelectorAll("button")];
-  const place = buttons().indexOf(document.activeElement);
-  redraw();
-  buttons()[place]?.focus({ preventScroll: true });
 }
