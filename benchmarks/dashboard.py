@@ -15,13 +15,17 @@ from tests.dashboard.browser import (
     chromium,
     find_chromium,
     shown,
-    with_charts,
 )
+from tests.support.client import Client
 from tests.support.processes import serving, tastemap
 
 TARGET_SECONDS = 1
 ROUNDS = 3
-WITH_CHARTS = ("models", "engagement")
+DATA = {
+    "ml-latest-small": ("movielens", "ml-latest-small", ""),
+    "Online Retail": ("interactions", "online-retail", "online-retail.csv.gz"),
+    "Gowalla": ("ratings", "gowalla-split", "train.csv.gz"),
+}
 
 # By the page's own clock, which starts with the navigation, and once the frame has been painted.
 _WHEN_PAINTED = """(selector) => new Promise((done) => {
@@ -51,20 +55,16 @@ def _first_visit(browser: Browser, address: str, api_key: str) -> Iterator[Page]
 
 
 def time_views(base_url: str, api_key: str, user_id: str) -> dict[str, float]:
-    """Median seconds until each view shows its data and takes input, and until charts follow."""
+    """Median seconds until each view shows its data, charts included, and takes input."""
     if not find_chromium():
         raise MissingError(NOT_INSTALLED)
     seconds: dict[str, list[float]] = {}
     with chromium() as browser:
         for view in VIEWS * ROUNDS:
             address = f"{str(base_url).rstrip('/')}/#{view}?{urlencode({'id': user_id})}"
-            marks = {view: shown(view)}
-            if view in WITH_CHARTS:
-                marks[f"{view}, charts drawn"] = with_charts(view)
             with _first_visit(browser, address, api_key) as page:
-                for name, selector in marks.items():
-                    page.wait_for_selector("main")
-                    seconds.setdefault(name, []).append(_when_painted(page, selector))
+                page.wait_for_selector("main")
+                seconds.setdefault(view, []).append(_when_painted(page, shown(view)))
                 if page.get_by_role("button", name="Try again").count():
                     raise RuntimeError(page.inner_text("main"))
     return {name: statistics.median(times) for name, times in seconds.items()}
@@ -81,25 +81,26 @@ def map_frames_per_second(base_url: str, api_key: str) -> float:
 
 
 def main() -> None:
-    heading("The dashboard on Gowalla: a first visit in headless Chromium, with no GPU")
     if not find_chromium():
         raise MissingError(NOT_INSTALLED)
-    ratings = data_set("gowalla-split") / "train.csv.gz"
     with postgres() as server:
-        url = server.new_database()
-        tastemap(url, "import", "ratings", ratings)
-        tastemap(url, "train")
-        with serving(url, "--no-scheduler", api_key=API_KEY) as client:
-            listed = client.get("/v1/popular?placement=home").json()  # so there is a rate to chart
-            click = {"list_id": listed["list_id"], "item_id": listed["items"][0]["item_id"]}
-            client.post("/v1/events", json=[click | {"type": "click"}]).raise_for_status()
-            address, user_id = (
-                str(client.base_url),
-                client.get("/dashboard/status").json()["example_user"],
-            )
-            for name, seconds in time_views(address, API_KEY, user_id).items():
-                report(name, seconds, "s", at_most=TARGET_SECONDS)
-            report("map, while zooming", map_frames_per_second(address, API_KEY), "frames/s")
+        for name, (kind, folder, file) in DATA.items():
+            heading(f"The dashboard on {name}: a first visit in headless Chromium, with no GPU")
+            url = server.new_database()
+            tastemap(url, "import", kind, data_set(folder) / file)
+            tastemap(url, "train")
+            with serving(url, "--no-scheduler", api_key=API_KEY) as client:
+                _time_site(client)
+
+
+def _time_site(client: Client) -> None:
+    listed = client.read("/v1/popular", placement="home")  # so there is a rate to chart
+    click = {"list_id": listed["list_id"], "item_id": listed["items"][0]["item_id"]}
+    client.send_json("/v1/events", [click | {"type": "click"}])
+    address, user_id = str(client.base_url), client.read("/dashboard/status")["example_user"]
+    for name, seconds in time_views(address, API_KEY, user_id).items():
+        report(name, seconds, "s", at_most=TARGET_SECONDS)
+    report("map, while zooming", map_frames_per_second(address, API_KEY), "frames/s")
 
 
 if __name__ == "__main__":

@@ -95,3 +95,17 @@ def test_diversity_spreads_any_list(unchanging, path):
         return len({item["cluster_id"] for item in answer["items"]})
 
     assert clusters(1) > clusters(0)
+
+
+def test_a_page_can_be_for_a_posted_session(unchanging):
+    rows = {"ratings": [{"item_id": "horror-01", "rating": 5}]}
+    kinds = ("recommendations", "because", "popular")
+    listed, because, popular = page(
+        unchanging, *({"kind": k, "limit": 40 if k == "popular" else 5} for k in kinds), **rows
+    )
+    assert listed == unchanging.send_json("/v1/recommendations?limit=5", rows)
+    assert because["because"]["item_id"] == "horror-01"
+    [everything] = page(unchanging, {"kind": "popular", "limit": 100}, **rows)
+    assert len(ids(everything)) == 79 and "horror-01" not in ids(everything) + ids(popular)
+    both = {"shelves": [{"kind": "popular"}], "user_id": "u0", **rows}
+    assert unchanging.post("/v1/shelves", json=both).status_code == 422

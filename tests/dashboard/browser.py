@@ -13,7 +13,7 @@ QUIET = [
     "--no-first-run",
     "--disable-quic",
 ]
-VIEWS = ["map", "try", "user", "models", "engagement", "data"]
+VIEWS = ["map", "try", "user", "rules", "models", "engagement", "data"]
 
 
 def find_chromium():
@@ -31,5 +31,32 @@ def shown(view):
     return f'main[data-view="{view}"][aria-busy="false"]'
 
 
-def with_charts(view):
-    return shown(view) + ':not(:has(.chart[aria-busy="true"]))'
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def confirm(page, verb):
+    button(page.get_by_role("dialog"), verb).click()
+
+
+def pick(page, box, text):
+    """The first match in a search box."""
+    page.get_by_placeholder(box).fill(text)
+    page.keyboard.press("Enter")
+
+
+def choose(page, content, name="mine.csv"):
+    buffer = content.encode() if isinstance(content, str) else content
+    file = {"name": name, "mimeType": "text/csv", "buffer": buffer}
+    page.get_by_label("File", exact=True).set_input_files(file)
+
+
+def open_tab(page, name, view):
+    page.get_by_role("link", name=name, exact=True).click()
+    page.wait_for_selector(shown(view))
+
+
+def labels_on(page):
+    """The boxes on the map's canvas, once it has drawn: texts, and lit dots with no `text`."""
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page.evaluate("document.querySelector('canvas').labels.map(({island, ...box}) => box)")

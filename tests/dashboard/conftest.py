@@ -5,11 +5,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.dashboard.browser import NOT_INSTALLED, chromium, find_chromium, with_charts
+from tests.dashboard.browser import NOT_INSTALLED, chromium, find_chromium, shown
 from tests.support.site import open_site
 from tests.support.tastes import plant
 
-PATIENCE_MS = 60_000  # only stops a hang
+PATIENCE_MS = int(os.environ.get("PMS", 60_000))  # only stops a hang
 
 
 @pytest.fixture(scope="module")  # Playwright's event loop must not outlast these tests
@@ -25,22 +25,25 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a view. `refusals` are the HTTP statuses that the test will bring about on purpose."""
+    """Opens a view. The test brings `refusals` about on purpose: statuses, or "net::" for none."""
     pages, faults = [], []
 
-    def open_view(site, view, refusals=(), **options):
+    def open_view(site, view, refusals=(), hosts=(), **options):
         page = browser.new_page(**{"reduced_motion": "reduce"} | options)
         page.set_default_timeout(PATIENCE_MS)
         pages.append(page)
 
         def on_message(message):
-            expected = any(f"status of {status}" in message.text for status in refusals)
+            expected = any(f" {status}" in message.text for status in refusals)
             if message.type == "error" and not expected:
                 faults.append(message.text)
 
         def on_request(request):
             address = urlsplit(request.url)
-            if address.scheme != "data" and address.netloc != site.base_url.netloc.decode():
+            if address.scheme != "data" and address.netloc not in (
+                site.base_url.netloc.decode(),
+                *hosts,
+            ):
                 faults.append(request.url)
 
         page.on("console", on_message)
@@ -50,7 +53,7 @@ def visit(browser):
             page.goto(f"{site.base_url}{view}")
         else:
             page.goto(f"{site.base_url}/#{view}")
-            page.wait_for_selector(with_charts(view.partition("?")[0]))
+            page.wait_for_selector(shown(view.partition("?")[0]))
         return page
 
     yield open_view

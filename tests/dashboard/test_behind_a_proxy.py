@@ -5,7 +5,7 @@ import re
 import httpx
 from playwright.sync_api import expect
 
-from tests.dashboard.browser import VIEWS, with_charts
+from tests.dashboard.browser import VIEWS, shown
 from tests.deploy.checkout import ROOT
 from tests.support.proxies import nginx
 from tests.support.site import open_site
@@ -34,7 +34,7 @@ def test_the_dashboard_and_the_docs_work_under_a_sub_path(visit, tmp_path):
         page.keyboard.press("Enter")
         for view in VIEWS:
             page.evaluate("(view) => location.hash = view", view)
-            page.wait_for_selector(with_charts(view))
+            page.wait_for_selector(shown(view))
         page.evaluate("location.hash = 'models'")
         expect(page.locator(".curl code")).to_contain_text(f"{address}/tastemap/v1/models")
         with page.expect_response(f"{address}/tastemap/v1/trainings") as queued:

@@ -45,7 +45,7 @@ def test_the_classic_recipe_has_a_map_too(fresh):
     assert len({tuple(spot) for spot in positions(fresh).values()}) == 80
 
 
-@pytest.mark.parametrize("path", ["/dashboard/map", "/static/plotly.min.js"])
+@pytest.mark.parametrize("path", ["/dashboard/map", "/static/dashboard/app.js"])
 def test_large_answers_are_not_sent_twice(trained, path):
     etag = trained.get(path).headers["etag"]
     assert trained.get(path, headers={"if-none-match": etag}).status_code == 304
@@ -91,7 +91,7 @@ def test_a_file_is_stored_only_when_asked(site):
     assert reading["name"].startswith("mine.csv")
     assert reading["preview"] == [{"item_id": "007", "title": "Dr. No"}]
     assert site.ids("/v1/items") == []
-    assert upload(site, "items", content).json()["counts"]["created"] == 1
+    assert upload(site, "items", content).json()["counts"]["items"]["created"] == 1
     assert site.ids("/v1/items") == ["007"]
 
 
@@ -101,12 +101,58 @@ def test_a_bad_row_refuses_the_whole_file_under_its_own_name(site):
     assert refusal.status_code == 422
     assert refusal.json()["detail"].startswith("mine.csv")
     assert site.read("/dashboard/data")["ratings"] == 0
-    assert upload(site, "ratings", content, skip_bad_rows=True).json()["counts"]["received"] == 1
+    assert (
+        upload(site, "ratings", content, skip_bad_rows=True).json()["counts"]["ratings"]["received"]
+        == 1
+    )
+
+
+@pytest.mark.parametrize("name", ["..", "../a/b.csv", "é" * 100 + ".csv"])
+def test_any_name_will_do_for_an_upload(fresh, name):
+    query = {"name": name, "dry_run": False, "options": "{}"}
+    answer = fresh.post("/dashboard/uploads/unknown", params=query, content=b"user,item\nann,1\n")
+    assert answer.json()["readings"][0]["name"] == name
+
+
+def test_undo_takes_back_only_the_import_that_the_page_showed(site):
+    for user in (b"ann", b"bob"):
+        upload(site, "ratings", b"user,item\n%s,1\n" % user)
+    latest, earlier = (row["import_id"] for row in site.read("/dashboard/data")["imports"])
+    assert site.post(f"/dashboard/imports/{earlier}/undo").status_code == 409
+    assert (
+        "Removed 1 rating" in site.send_json(f"/dashboard/imports/{latest}/undo", None)["message"]
+    )
+    assert site.post(f"/dashboard/imports/{latest}/undo").status_code == 409
+    assert site.ids("/v1/users/ann/ratings") == ["1"]
+
+
+def test_interactions_are_counted_by_period_and_a_large_log_is_sampled(site, monkeypatch):
+    days = ["2024-01-01T23:59:59", "2024-01-07", "2024-04-01"]
+    rows = (
+        f"u{user},1,{type_},{day}"
+        for user in range(300)
+        for type_, day in zip(["view", "view", "cart"], days, strict=True)
+    )
+    upload(site, "interactions", "\n".join(["user,item,type,time", *rows, "u0,2,view,"]))
+    exact = site.read("/dashboard/activity")
+    assert (exact["unit"], exact["periods"][0], exact["undated"]) == ("week", "2024-01-01", 1)
+    assert exact["types"] == [
+        {"type": "view", "total": 601, "counts": [600] + [0] * 13},
+        {"type": "cart", "total": 300, "counts": [0] * 13 + [300]},
+    ]
+    monkeypatch.setattr(census, "COUNTED_RATINGS", 500)
+    monkeypatch.setattr(census, "READ_RATINGS", 100)
+    sampled = site.read("/dashboard/activity")
+    assert sampled["estimated"] and not exact["estimated"]
+    assert sampled["types"][1]["total"] == pytest.approx(300, rel=0.05)
 
 
 def test_an_upload_does_not_bring_back_an_erased_user(fresh):
     fresh.delete("/v1/users/ann")
-    assert upload(fresh, "ratings", b"user,item\nann,1\nbob,1\n").json()["counts"]["erased"] == 1
+    assert (
+        upload(fresh, "ratings", b"user,item\nann,1\nbob,1\n").json()["counts"]["ratings"]["erased"]
+        == 1
+    )
 
 
 def test_an_unknown_option_value_is_refused(fresh):

@@ -17,7 +17,12 @@ DATA_ROUTES = [
     ("GET", "/dashboard/map"),
     ("GET", "/dashboard/points"),
     ("GET", "/dashboard/model"),
+    ("GET", "/dashboard/signals"),
+    ("GET", "/dashboard/attributes"),
     ("GET", "/dashboard/data"),
+    ("GET", "/dashboard/activity"),
+    ("POST", "/dashboard/imports/1/undo"),
+    ("POST", "/dashboard/rule-preview"),
     ("POST", "/dashboard/uploads/ratings"),
 ]
 
@@ -45,8 +50,10 @@ def test_only_the_api_key_opens_the_dashboard(visit, locked):
     page.get_by_role("link", name="Engagement").click()
     expect(page.locator(".curl")).to_contain_text("Bearer $TASTEMAP_API_KEY")
     assert "secret" not in page.content()
+    page.route("**/*", lambda route: None)  # no request is answered from here on
     page.get_by_role("button", name="Lock").click()
     expect(page.get_by_label("API key")).to_be_visible()
+    expect(page.locator(".curl")).to_have_count(0)
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
 
 
@@ -80,6 +87,7 @@ def test_users_text_is_shown_as_text(visit, fresh):
     plan = {"name": MARKUP, "variants": [{"name": MARKUP}, {"name": "other"}]}
     fresh.send_json("/v1/experiments", plan)
     fresh.read("/v1/popular", placement=MARKUP)
+    fresh.send_json("/v1/rules", {"name": MARKUP, "action": "bury", "filters": {"attr.a": MARKUP}})
 
     def check(page, selector):
         expect(page.locator(selector).first).to_contain_text(MARKUP)
@@ -94,18 +102,18 @@ def test_users_text_is_shown_as_text(visit, fresh):
     check(page, "h1")
     check(visit(fresh, "try"), ".items .name")
     check(visit(fresh, "engagement"), "td")
+    check(visit(fresh, "rules"), "td")
 
     page = visit(fresh, "user?" + urlencode({"id": ODD_ID}))
-    check(page, ".items em")
+    check(page, ".shelf em")
     command = page.locator(".curl code", has_text="/ratings").inner_text()
     assert orjson.loads(subprocess.check_output(command, shell=True))["total"] == 2
 
     page = visit(fresh, "models")
-    page.get_by_role("img", name="Cluster sizes").locator(".point").first.hover(force=True)
-    check(page, ".hovertext")
+    page.get_by_role("img", name="Cluster sizes").locator("rect").first.hover(force=True)
+    check(page, ".tip")
 
     page = visit(fresh, "data")
-    page.get_by_label("The file holds").select_option("items")
     file = {"name": "<b>.csv", "mimeType": "text/csv", "buffer": f"id,title\n1,{MARKUP}".encode()}
     page.get_by_label("File", exact=True).set_input_files(file)
     check(page, "tbody tr")

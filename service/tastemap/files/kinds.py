@@ -40,11 +40,13 @@ def suggest_kind(path: Path) -> FileKind:
 def _lists_items(table: Table) -> bool:
     if not table.width:
         return False
+    rows = table.sample()
     if table.header:
-        people = INTERACTIONS.fields_in(table.header) & {"user_id", "visitor_id", "order_id"}
-        described = ITEMS.fields_in(table.header)
-        return not people and "item_id" in described
-    rows = table.sample()  # with no header: an id that never repeats, and then a title
+        named = activity_columns(INTERACTIONS, table.header, rows, {})
+        return named.keys().isdisjoint(INTERACTIONS.one_of) and "item_id" in ITEMS.fields_in(
+            table.header
+        )
+    # With no header: an id that never repeats, and then a title.
     titled = sum(" " in row[1] for row in rows if row[1:]) > len(rows) / 2
     return titled and len({row[0] for row in rows}) == len(rows)
 

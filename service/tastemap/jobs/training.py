@@ -17,6 +17,7 @@ from tastemap.jobs.training_data import (
     with_content,
 )
 from tastemap.models.arrays import to_arrays
+from tastemap.models.events import RATING
 from tastemap.models.layout import lay_out
 from tastemap.progress import Progress, no_progress, part_of
 from tastemap.ranking.serving_model import ServingModel
@@ -30,6 +31,10 @@ log = logging.getLogger(__name__)
 
 PROGRESS_SECONDS = 0.5  # between writes of a training's progress
 BY_TEXT = "There are too few ratings yet, so items were placed by their text alone."
+BY_TYPE = (
+    "Interactions count by their type: a purchase for more than a cart, and a cart for more than "
+    "a view. A return cancels what was returned, and a dislike counts against its item."
+)
 
 
 def train(
@@ -86,7 +91,6 @@ def _summary(
     scores: dict[str, float],
 ) -> NewModel:
     model = serving.model
-    strays = f" Left out as far off that scale: {data.strays:,} of the values."
     return {
         "created_at": datetime.now(UTC),
         "recipe": model.settings.recipe,
@@ -97,13 +101,21 @@ def _summary(
         "users": len(data.ratings.user_keys()),
         "items": len(serving.item_map.keys),
         "ratings": len(data.ratings) + data.strays,
-        "scale": f"{model.scale}{strays if data.strays else ''}" if model.counts.any() else BY_TEXT,
+        "scale": _how_read(data) if model.counts.any() else BY_TEXT,
         "scores": scores,
         "options": options,
         "settings": asdict(model.settings),
         "ratings_version": data.versions.ratings,
         "catalogue_version": data.versions.catalogue,
     }
+
+
+def _how_read(data: TrainingData) -> str:
+    is_rating = data.events.kinds == RATING
+    sentences = [str(data.scale)] if is_rating.any() else []
+    if data.strays:
+        sentences.append(f"Left out as far off that scale: {data.strays:,} of the values.")
+    return " ".join(sentences if is_rating.all() else [*sentences, BY_TYPE])
 
 
 def _contents(serving: ServingModel, data: TrainingData) -> Contents:

@@ -4,17 +4,20 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from tastemap.records import Item
 
 NAMING_ITEMS = 40  # of a cluster's most popular; the first ones count most
+TYPICAL_ITEMS = 5  # one of these names a cluster that its traits do not
 LEAST_SHARE = {"genre": 0.35, "decade": 0.5, "word": 0.15}  # of a cluster, for a trait to name it
 LEAST_LIFT = 1.4  # over the trait's share of all clusters
-WORD_ITEMS = 3  # a word must be in so many titles
+WORD_ITEMS = 4  # a word, or a pair of words, must be in so many titles
+PAIR_BONUS = 2  # "Alarm clock" says more than "Clock"
 TITLE_CHARACTERS = 32
 
-_WORD = re.compile(r"[^\W\d_]{3,24}(?:['’]s)?")
+_WORD = re.compile(r"\w{1,24}(?:['’]s)?")
 _ASIDE = re.compile(r"(?<=.)\s*\([^()]*\)")  # a year, or a title in another language
 _FILLERS = frozenset({"the", "and", "for", "with", "from", "part", "iii", "episode", "set", "pack"})
 
@@ -31,18 +34,24 @@ def name_clusters(clusters: Sequence[Sequence[Item]]) -> list[str]:
     for each in shares:
         for trait, share in each.items():
             overall[trait] += share / len(shares)
-    names = [" · ".join(_telling(each, overall)) for each in shares]
-    for number in _unclear(names):
-        lead = [_short_title(item) for item in clusters[number][:1]]
-        names[number] = " · ".join(filter(None, [names[number], *(f"like {t}" for t in lead)]))
-    for number in _unclear(names):
-        names[number] = f"{names[number] or 'Cluster'} #{number}"
-    return [name[0].upper() + name[1:] if name.startswith("like ") else name for name in names]
+    traits = [_telling(each, overall) for each in shares]
+    names = [[trait.text for trait in each] for each in traits]
+    undescribed = [n for n, each in enumerate(traits) if all(t.kind == "decade" for t in each)]
+    for number in {*_repeated(names), *undescribed}:
+        items, wanted = clusters[number][:TYPICAL_ITEMS], set(traits[number])
+        if items:
+            typical = max(items, key=lambda item: len(wanted.intersection(_traits(item))))
+            names[number].append(f"{'like' if names[number] else 'Like'} {_short_title(typical)}")
+    for number in {*_repeated(names), *(n for n, name in enumerate(names) if not name)}:
+        names[number].append(f"cluster {number}")
+    return [" · ".join(name) for name in names]
 
 
-def _unclear(names: Sequence[str]) -> list[int]:
-    uses = Counter(name.casefold() for name in names)
-    return [number for number, name in enumerate(names) if not name or uses[name.casefold()] > 1]
+def _repeated(names: Sequence[Sequence[str]]) -> list[int]:
+    """In whatever order or case their parts are."""
+    parts = [frozenset(" · ".join(name).casefold().split(" · ")) for name in names]
+    uses = Counter(parts)
+    return [number for number, each in enumerate(parts) if uses[each] > 1]
 
 
 def _shares(items: Sequence[Item]) -> dict[Trait, float]:
@@ -56,27 +65,36 @@ def _shares(items: Sequence[Item]) -> dict[Trait, float]:
 
 
 def _traits(item: Item) -> list[Trait]:
-    words = dict.fromkeys(_WORD.findall(_ASIDE.sub("", item.title or "").lower()))
+    words = _WORD.findall(_ASIDE.sub("", item.title or "").lower())
+    words = [w if len(w) > 2 and w[0].isalpha() and w not in _FILLERS else "" for w in words]
+    pairs = [" ".join(pair) for pair in pairwise(words) if all(pair)]
+    phrases = dict.fromkeys([*pairs, *filter(None, words)])
     return [
         *(Trait("genre", genre) for genre in item.genres),
         *([Trait("decade", f"{item.year // 10}0s")] if item.year else []),
-        *(Trait("word", word.capitalize()) for word in words if word not in _FILLERS),
+        *(Trait("word", phrase.capitalize()) for phrase in phrases),
     ]
 
 
-def _telling(shares: dict[Trait, float], overall: dict[Trait, float]) -> list[str]:
+def _telling(shares: dict[Trait, float], overall: dict[Trait, float]) -> list[Trait]:
     """Its two best genres, or words where it lacks those, and its decade.
 
     A trait is scored by its term in the cluster's Kullback-Leibler divergence from the whole.
     """
     scores = {
-        trait: share * math.log(share / overall[trait])
+        trait: share * math.log(share / overall[trait]) * (PAIR_BONUS if _is_pair(trait) else 1)
         for trait, share in shares.items()
         if share >= max(LEAST_SHARE[trait.kind], LEAST_LIFT * overall[trait])
     }
     ranked = sorted(scores, key=lambda trait: -round(scores[trait], 9))
-    genres, decades, words = ([t.text for t in ranked if t.kind == kind] for kind in LEAST_SHARE)
+    genres, decades, words = ([t for t in ranked if t.kind == kind] for kind in LEAST_SHARE)
+    used = set(words[0].text.lower().split() if words else ())
+    words[1:] = [t for t in words[1:] if used.isdisjoint(t.text.lower().split())]
     return [*(genres or words)[:2], *decades[:1]]
+
+
+def _is_pair(trait: Trait) -> bool:
+    return trait.kind == "word" and " " in trait.text
 
 
 def _short_title(item: Item) -> str:

@@ -98,8 +98,13 @@ def _total_at_fit(connection: Connection) -> int | None:
 
 
 def example_user(connection: Connection) -> str | None:
+    """The first who rated something, or else the busiest of the first few who did anything."""
     rater = select(func.min(ratings.c.user_key)).scalar_subquery()
-    other = select(func.min(histories.c.person_key)).where(histories.c.person_key > 0)
+    first = select(histories.c.person_key, func.length(histories.c.entries).label("size"))
+    few = (
+        first.where(histories.c.person_key > 0).order_by(histories.c.person_key).limit(3).subquery()
+    )
+    other = select(few.c.person_key).order_by(few.c.size.desc()).limit(1)
     first_key = func.coalesce(rater, other.scalar_subquery())
     user_id: str | None = connection.scalar(select(users.c.user_id).where(users.c.key == first_key))
     return user_id

@@ -33,8 +33,7 @@ export function form(work, fields, ...buttons) {
 
 /** Asks first, for what cannot be taken back. */
 export function confirmed(question, about, verb) {
-  const answer = (selector, text) =>
-    h(selector, { onclick: once(() => dialog.close(text)) }, text);
+  const answer = (selector, text) => h(selector, { onclick: once(() => dialog.close(text)) }, text);
   const dialog = h(
     "dialog.card",
     h("h2", question),

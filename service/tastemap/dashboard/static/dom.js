@@ -13,7 +13,8 @@ export function h(selector, ...children) {
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element[name] = value;
-    else if (name === "style") element.style.cssText = value; // the policy bars the attribute
+    else if (name === "style")
+      element.style.cssText = value; // the policy bars the attribute
     else if (isShown(value)) element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);

@@ -16,11 +16,27 @@ export async function experimentForm() {
       field("Variant", h("input", { name: "name", value: name, required: true })),
       field(
         "Diversity, 0 to 1",
-        h("input", { name: "diversity", type: "number", min: 0, max: 1, step: "any", placeholder: SAME[""] }),
+        h("input", {
+          name: "diversity",
+          type: "number",
+          min: 0,
+          max: 1,
+          step: "any",
+          placeholder: SAME[""],
+        }),
       ),
       field("Model", select({ ...SAME, ...Object.fromEntries(others) }, { name: "model_id" })),
-      field("Method", select({ ...SAME, auto: "The model", neighbours: "Textbook neighbours" }, { name: "method" })),
-      field("Learning from clicks", select({ ...SAME, true: "On", false: "Off" }, { name: "rerank" })),
+      field(
+        "Method",
+        select(
+          { ...SAME, auto: "The model", neighbours: "Textbook neighbours" },
+          { name: "method" },
+        ),
+      ),
+      field(
+        "Learning from clicks",
+        select({ ...SAME, true: "On", false: "Off" }, { name: "rerank" }),
+      ),
     );
   const variants = h("div.stack", variant("B"));
   const plan = h(
@@ -38,7 +54,10 @@ export async function experimentForm() {
     }));
     if (settings.some((each) => Object.keys(each).length < 2))
       throw new Error("Each variant must change at least one setting.");
-    await post("/v1/experiments", { ...valuesIn(plan), variants: [{ name: "control" }, ...settings] });
+    await post("/v1/experiments", {
+      ...valuesIn(plan),
+      variants: [{ name: "control" }, ...settings],
+    });
     details.open = false;
     fields.reset();
     toast("The experiment has started.");
@@ -47,7 +66,14 @@ export async function experimentForm() {
 
   const fields = form(
     start,
-    [h("p.muted", "People who get tracked lists are split evenly. The control keeps today’s settings."), plan, variants],
+    [
+      h(
+        "p.muted",
+        "People who get tracked lists are split evenly. The control keeps today’s settings.",
+      ),
+      plan,
+      variants,
+    ],
     h("button.primary", "Start"),
     h("button", { type: "button", onclick: add }, "Add a variant"),
   );

@@ -36,11 +36,16 @@ export function experimentCard(experiment) {
     const about = `Everyone gets its settings${state === "running" ? ", and the experiment ends" : ""}.`;
     const onclick = ending(`Promote ${variant}?`, about, "Promote", { variant });
     const selector = variant === winner && !promoted ? "button.primary" : "button";
-    return variant !== promoted && h(selector, { "aria-label": `Promote ${variant}`, onclick }, "Promote");
+    return (
+      variant !== promoted &&
+      h(selector, { "aria-label": `Promote ${variant}`, onclick }, "Promote")
+    );
   };
   const stop = ending(`Stop ${name}?`, "Everyone gets the defaults. It cannot be resumed.", "Stop");
   const from = moment(experiment.started_at);
-  const span = experiment.ended_at ? `from ${from} to ${moment(experiment.ended_at)}` : `since ${from}`;
+  const span = experiment.ended_at
+    ? `from ${from} to ${moment(experiment.ended_at)}`
+    : `since ${from}`;
   const ends = variants
     .flatMap((variant) => variant.lift_interval ?? [])
     .filter((end) => end !== null);

@@ -29,7 +29,9 @@ export function fitNote() {
       h("strong", open.message ?? open.stage ?? "Waiting to start"),
       h("progress", { value: open.progress, "aria-label": "Training" }),
     );
-  return last?.state === "failed" && h("div.note.bad", h("strong", "The last fit failed."), last.error);
+  return (
+    last?.state === "failed" && h("div.note.bad", h("strong", "The last fit failed."), last.error)
+  );
 }
 
 export function fitsTable(trainings) {

@@ -26,7 +26,8 @@ export function pictureOf({ attributes }) {
 function picture(item) {
   const src = pictureOf(item),
     onerror = ({ target }) => target.remove();
-  const image = src && h("img", { referrerpolicy: "no-referrer", loading: "lazy", alt: "", onerror, src });
+  const image =
+    src && h("img", { referrerpolicy: "no-referrer", loading: "lazy", alt: "", onerror, src });
   return h("span.picture", image);
 }
 

@@ -17,12 +17,19 @@ export function readingOptions() {
   const columns = h("div.fields.options"),
     others = optionFields();
   const about = "Those of “tastemap import”. A column is a name, a position from 1, or “none”.";
-  const element = h("details", h("summary", "Reading options"), h("p.muted", about), columns, others);
+  const element = h(
+    "details",
+    h("summary", "Reading options"),
+    h("p.muted", about),
+    columns,
+    others,
+  );
   return {
     element,
     read: () => ({ columns: valuesIn(columns), ...valuesIn(others) }),
     setKind(kind) {
-      const column = (name) => field(`--column ${name}`, h("input", { name, placeholder: AUTO[""] }));
+      const column = (name) =>
+        field(`--column ${name}`, h("input", { name, placeholder: AUTO[""] }));
       fill(columns, FIELDS[kind]?.map(column));
       element.hidden = !FIELDS[kind];
     },

@@ -12,7 +12,10 @@ const GENRE = { attr: "genre", not: "exclude_genre" };
 export function ruleFields(attributes) {
   const input = (name, more) => h("input", { name, ...more });
   const action = select(ACTIONS, { name: "action", onchange: showWhatApplies }),
-    by = select({ item_ids: "Chosen items", filters: "Items that match" }, { onchange: showWhatApplies });
+    by = select(
+      { item_ids: "Chosen items", filters: "Items that match" },
+      { onchange: showWhatApplies },
+    );
   const position = field("Position", input("position", { type: "number", min: 1, placeholder: 1 }));
   const strength = field("Strength", input("strength", { type: "number", min: 0, step: "any" }));
   const what = h(
@@ -42,11 +45,17 @@ export function ruleFields(attributes) {
   function read() {
     const rule = { ...valuesIn(what), ...valuesIn(when), [by.value]: choosers[by.value].read() };
     for (const name of ["starts_at", "ends_at"]) rule[name] &&= new Date(rule[name]).toISOString();
-    return { name: `${ACTIONS[rule.action]} ${choosers[by.value].summary()}`.slice(0, 80), ...rule };
+    return {
+      name: `${ACTIONS[rule.action]} ${choosers[by.value].summary()}`.slice(0, 80),
+      ...rule,
+    };
   }
 
   showWhatApplies();
-  return { read, element: h("div.stack", what, choosers.item_ids.element, choosers.filters.element, when) };
+  return {
+    read,
+    element: h("div.stack", what, choosers.item_ids.element, choosers.filters.element, when),
+  };
 }
 
 function itemChooser() {
@@ -58,7 +67,11 @@ function itemChooser() {
       [...chosen].map(([id, name]) => {
         const onclick = () => chosen.delete(id) && draw();
         const label = `Remove ${name}`;
-        return h("li", name, h("button.quiet", { type: "button", "aria-label": label, onclick }, "×"));
+        return h(
+          "li",
+          name,
+          h("button.quiet", { type: "button", "aria-label": label, onclick }, "×"),
+        );
       }),
     );
   const search = itemSearch("Find an item by title or id", (item) => {
@@ -99,7 +112,8 @@ function filterChooser(attributes) {
       for (const { field, test, value } of conditions()) {
         const isOwn = !attributes.includes(field); // of every item, rather than an attribute
         if (isOwn && field === "genre" && !GENRE[test]) throw new Error("Genres have no order.");
-        if (isOwn && field === "year" && GENRE[test]) throw new Error("Give a year’s least or most.");
+        if (isOwn && field === "year" && GENRE[test])
+          throw new Error("Give a year’s least or most.");
         const name = isOwn && field === "genre" ? GENRE[test] : `${test}.${field}`;
         filters[name] = GENRE[test] ? [...(filters[name] ?? []), value.trim()] : value.trim();
       }

@@ -16,13 +16,15 @@ const SOURCES = {
   sittings: "from single sittings",
   similar: "similar items",
 };
-const sourceBadge = ({ source }) => badge(SOURCES[source], source === "popular" ? "plain" : "accent");
+const sourceBadge = ({ source }) =>
+  badge(SOURCES[source], source === "popular" ? "plain" : "accent");
 
 /** Each shelf's request, and its heading. */
 function shelvesFor(basket, { you, buysAgain }) {
+  const leftOut = basket.size > 0 && { exclude: [...basket.keys()] };
   const shelf = (kind, heading, more) => ({
     heading,
-    asked: { kind, limit: 5, fields: ["genres", "attributes"], ...more },
+    asked: { kind, limit: 5, fields: ["genres", "attributes"], ...leftOut, ...more },
   });
   return [
     basket.size > 0 &&
@@ -89,7 +91,11 @@ export function storefront(viewer) {
       tile.classList.toggle("fresh", listed.size > 0 && !listed.has(item.item_id));
       return tile;
     });
-    return h(`section.shelf${asked.explain ? ".results" : ""}`, h("h2", heading(list)), h("ol", tiles));
+    return h(
+      `section.shelf${asked.explain ? ".results" : ""}`,
+      h("h2", heading(list)),
+      h("ol", tiles),
+    );
   }
 
   function draw(plan, lists, body) {
@@ -123,7 +129,12 @@ export function storefront(viewer) {
     layout: (above, below) =>
       h(
         "div.storefront",
-        h("div.stack.side", above, card("Basket", "See what goes with it.", search, inBasket), below),
+        h(
+          "div.stack.side",
+          above,
+          card("Basket", "See what goes with it.", search, inBasket),
+          below,
+        ),
         shelves,
         glance,
       ),

@@ -34,7 +34,9 @@ export function uploadCard(limitBytes) {
     const [file] = picker.files;
     if (!file) return {};
     if (file.size > limitBytes)
-      return { refusal: `${file.name} is over the limit of ${limit}. Use “tastemap import” for it.` };
+      return {
+        refusal: `${file.name} is over the limit of ${limit}. Use “tastemap import” for it.`,
+      };
     say("plain", `${dry_run ? "Reading" : "Importing"} ${file.name}…`, h("progress"));
     const asked = { name: file.name, dry_run, options: JSON.stringify(options.read()) };
     return postFile(withQuery(`/dashboard/uploads/${kind.value}`, asked), file).catch((error) => {
@@ -66,7 +68,10 @@ export function uploadCard(limitBytes) {
     fill(accounts, readings.map(account));
     say(
       "accent",
-      h("span.grows", `Read as ${KINDS[found].replace(/^./, (first) => first.toLowerCase())}. Nothing is stored yet.`),
+      h(
+        "span.grows",
+        `Read as ${KINDS[found].replace(/^./, (first) => first.toLowerCase())}. Nothing is stored yet.`,
+      ),
       h("button.primary", { onclick: once(importFile) }, `Import ${counted(rows, "row")}`),
     );
   }
@@ -102,12 +107,17 @@ export function uploadCard(limitBytes) {
 function summary({ ratings, interactions, items }) {
   const rows = ratings ?? interactions;
   return [
-    ratings && `Imported ${counted(ratings.received, "rating")}: ${count(ratings.changed)} new or changed,`,
-    interactions && `Imported ${counted(interactions.received, "interaction")}: ${count(interactions.added)} new,`,
-    rows && `with ${counted(rows.new_users, "new user")} and ${counted(rows.new_items, "new item")}.`,
+    ratings &&
+      `Imported ${counted(ratings.received, "rating")}: ${count(ratings.changed)} new or changed,`,
+    interactions &&
+      `Imported ${counted(interactions.received, "interaction")}: ${count(interactions.added)} new,`,
+    rows &&
+      `with ${counted(rows.new_users, "new user")} and ${counted(rows.new_items, "new item")}.`,
     rows?.erased && `Left out ${count(rows.erased)} that were erased or deleted since.`,
-    items && `Imported ${counted(items.received, "item")}: ${count(items.created)} new, ${count(items.changed)} changed.`,
-    items?.kept_out && `${count(items.kept_out)} stay out of lists, as they were hidden or deleted over HTTP.`,
+    items &&
+      `Imported ${counted(items.received, "item")}: ${count(items.created)} new, ${count(items.changed)} changed.`,
+    items?.kept_out &&
+      `${count(items.kept_out)} stay out of lists, as they were hidden or deleted over HTTP.`,
   ]
     .filter(Boolean)
     .join(" ");

@@ -13,7 +13,8 @@ export const BASELINES = {
 };
 
 /** The stronger of the two simple methods that new items are scored beside. */
-export const baseline = (scores) => (scores.recent_ndcg > scores.popular_ndcg ? "recent" : "popular");
+export const baseline = (scores) =>
+  scores.recent_ndcg > scores.popular_ndcg ? "recent" : "popular";
 export const ofBaseline = (scores, name) => scores[`${baseline(scores)}_${name}`];
 export const sizes = (model) =>
   `${counted(model.dimensions, "dimension")}, ${counted(model.clusters, "cluster")}`;

@@ -11,12 +11,15 @@ const LINE = 15;
 const RINGS = [0, 16, 34, 56, 84, 120]; // how far from its dot a lit item's title may move
 const DIRECTIONS = [6, 18, 0, 12, 3, 9, 15, 21, 1, 11, 13, 23].map((hour) => (hour * Math.PI) / 12);
 
-const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+const overlap = (a, b) =>
+  a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
 /** Without their years, unless only those tell two apart. */
 function titles(points) {
   const uses = Map.groupBy(points, withoutYear);
-  const whole = points.map((point) => (uses.get(withoutYear(point))[1] ? itemName : withoutYear)(point));
+  const whole = points.map((point) =>
+    (uses.get(withoutYear(point))[1] ? itemName : withoutYear)(point),
+  );
   return distinctlyShortened(whole, TITLE_CHARACTERS);
 }
 
@@ -38,8 +41,14 @@ class Writer {
 
   /** The box around `x`, `y`, moved in from the sides, or null if that is taken. */
   room(x, y, { width, height }) {
-    if (x > 0 && x < this.camera.width) x = Math.min(Math.max(x, width / 2), this.camera.width - width / 2);
-    const box = { left: x - width / 2, right: x + width / 2, top: y - height / 2, bottom: y + height / 2 };
+    if (x > 0 && x < this.camera.width)
+      x = Math.min(Math.max(x, width / 2), this.camera.width - width / 2);
+    const box = {
+      left: x - width / 2,
+      right: x + width / 2,
+      top: y - height / 2,
+      bottom: y + height / 2,
+    };
     return this.taken.some((other) => overlap(box, other)) ? null : box;
   }
 
@@ -76,8 +85,20 @@ export function drawLabels(painter, style, colourOf) {
 function labelLit(painter, writer) {
   const { pen, camera, lit } = painter;
   const dots = lit.map((point) => {
-    const [x, y, radius] = [camera.screenX(point.x), camera.screenY(point.y), painter.radius(point, 5) + 2];
-    return { x, y, radius, left: x - radius, right: x + radius, top: y - radius, bottom: y + radius };
+    const [x, y, radius] = [
+      camera.screenX(point.x),
+      camera.screenY(point.y),
+      painter.radius(point, 5) + 2,
+    ];
+    return {
+      x,
+      y,
+      radius,
+      left: x - radius,
+      right: x + radius,
+      top: y - radius,
+      bottom: y + radius,
+    };
   });
   writer.taken.push(...dots);
   titles(lit).forEach((text, n) => {
@@ -89,7 +110,11 @@ function labelLit(painter, writer) {
         const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
         const [endX, endY] = [x + cos * (radius + ring + 1), y + sin * (radius + ring + 1)];
         const side = (part) => Math.sign(Math.round(part * 2));
-        const box = writer.room(endX + (side(cos) * size.width) / 2, endY + (side(sin) * size.height) / 2, size);
+        const box = writer.room(
+          endX + (side(cos) * size.width) / 2,
+          endY + (side(sin) * size.height) / 2,
+          size,
+        );
         if (!box || box.top < 0 || box.bottom > camera.height) continue;
         if (ring) {
           Object.assign(pen, { strokeStyle: writer.style.color, lineWidth: 0.5 }).beginPath();
@@ -110,10 +135,15 @@ function labelIslands(painter, writer, colourOf) {
     const hasRoom = !crowded || island.width * camera.scale > TWO_LINE_PIXELS,
       lead = shortened(withoutYear(island.items[0]), TITLE_CHARACTERS);
     const isNews = island.items[0].title && !/(^|· )like /i.test(island.name);
-    if (hasRoom && isNews && camera.scale < TITLED_SCALE) lines.push([lead, "400 11px", writer.style.color]);
+    if (hasRoom && isNews && camera.scale < TITLED_SCALE)
+      lines.push([lead, "400 11px", writer.style.color]);
     const size = writer.size(lines);
     const above = camera.screenY(island.y - island.height / 2 - 0.9) - size.height / 2;
-    const box = writer.room(camera.screenX(island.x), crowded ? camera.screenY(island.y) : above, size);
+    const box = writer.room(
+      camera.screenX(island.x),
+      crowded ? camera.screenY(island.y) : above,
+      size,
+    );
     if (box) writer.write(box, lines, { island, plated: crowded });
   }
 }

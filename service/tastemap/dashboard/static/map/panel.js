@@ -7,7 +7,11 @@ import { bestKnown, bounds } from "./atlas.js";
 
 const LISTED_CLUSTERS = 300;
 const PAGE = 30;
-const NEAREST = { model: "Nearest neighbours", content: "Nearest by its text", popular: "Popular instead" };
+const NEAREST = {
+  model: "Nearest neighbours",
+  content: "Nearest by its text",
+  popular: "Popular instead",
+};
 
 export const itemAddress = ({ item_id }) => withQuery("#map", { item: item_id });
 // Each fit numbers its clusters afresh.
@@ -26,12 +30,26 @@ export function pickOf(query, atlas) {
 function overview(atlas, notice) {
   const rows = atlas.islands
     .slice(0, LISTED_CLUSTERS)
-    .map((island) => row(clusterAddress(island, atlas), island, island.name, count(island.size), bestKnown(island)));
+    .map((island) =>
+      row(
+        clusterAddress(island, atlas),
+        island,
+        island.name,
+        count(island.size),
+        bestKnown(island),
+      ),
+    );
   const all = atlas.islands.length;
   const content = [
     notice && h("p.note.plain", notice),
-    h("h1", rows.length < all ? `The ${rows.length} most popular clusters` : counted(all, "cluster")),
-    h("p.muted", "Items that the same people like sit together. Pick one to light up its neighbours."),
+    h(
+      "h1",
+      rows.length < all ? `The ${rows.length} most popular clusters` : counted(all, "cluster"),
+    ),
+    h(
+      "p.muted",
+      "Items that the same people like sit together. Pick one to light up its neighbours.",
+    ),
     headings("Cluster", "Items"),
     h("ul.rows", rows),
   ];
@@ -45,14 +63,26 @@ async function clusterPick(island, atlas) {
   async function showMore() {
     const { items, size } = await get(`${address}&offset=${rows.children.length}`);
     await place(items, atlas);
-    rows.append(...items.map((item) => itemRow(item, atlas, (point) => decimal(point?.popularity, 1))));
+    rows.append(
+      ...items.map((item) => itemRow(item, atlas, (point) => decimal(point?.popularity, 1))),
+    );
     more.hidden = !items.length || rows.children.length >= size;
-    const part = more.hidden ? "the most popular first" : `of which these ${rows.children.length} are the most popular`;
+    const part = more.hidden
+      ? "the most popular first"
+      : `of which these ${rows.children.length} are the most popular`;
     shown.textContent = `${counted(size, "item")}, ${part}`;
   }
   const more = h("button.more", { onclick: once(showMore) }, "Show more");
   await showMore();
-  const content = [back(), h("h1", island.name), shown, headings("Item", "Popularity"), rows, more, curl(address)];
+  const content = [
+    back(),
+    h("h1", island.name),
+    shown,
+    headings("Item", "Popularity"),
+    rows,
+    more,
+    curl(address),
+  ];
   return { content, box: island, room: 0.8 };
 }
 
@@ -67,13 +97,18 @@ async function itemPick(id, atlas) {
   }
   await place([item, ...list.items], atlas);
   const point = atlas.byId.get(id);
-  const lit = point ? [item, ...list.items].flatMap((each) => atlas.byId.get(each.item_id) ?? []) : [];
+  const lit = point
+    ? [item, ...list.items].flatMap((each) => atlas.byId.get(each.item_id) ?? [])
+    : [];
   const home = point && h("a", { href: clusterAddress(point.island, atlas) }, point.island.name);
   const rows = list.items.map((each) => itemRow(each, atlas, () => decimal(each.score, 2)));
   const content = [
     back(),
     h("h1", itemName(item)),
-    h("p.muted", point ? [`${people(point.people)}, in `, home] : "Not on the map until the next fit."),
+    h(
+      "p.muted",
+      point ? [`${people(point.people)}, in `, home] : "Not on the map until the next fit.",
+    ),
     headings(NEAREST[list.source], list.source === "popular" ? "Popularity" : "Likeness"),
     h("ol.rows", rows),
     curl(`${own}/similar`),

@@ -13,18 +13,25 @@ const PERIODS = { day, week: day, month, year: dateFormat({ year: "numeric" }) }
 const inFull = dateFormat({ dateStyle: "medium" });
 
 export async function render({ mount, signal }) {
-  const overview = await live(signal, (now) => now.versions, async () => {
-    const [data, activity] = await Promise.all([get("/dashboard/data"), get("/dashboard/activity")]);
-    signal.throwIfAborted();
-    session.uploadCard ??= uploadCard(data.upload_bytes);
-    return [
-      (data.items > 0 || data.users > 0) && tiles(data, activity),
-      data.scale && data.ratings > 0 && card("How the values were read", null, h("p", data.scale)),
-      activity.periods.length > 0 && activityCard(activity),
-      h("div.columns.even", spreads(data)),
-      data.imports.length > 0 && importsCard(data.imports),
-    ];
-  });
+  const overview = await live(
+    signal,
+    (now) => now.versions,
+    async () => {
+      const [data, activity] = await Promise.all([
+        get("/dashboard/data"),
+        get("/dashboard/activity"),
+      ]);
+      signal.throwIfAborted();
+      session.uploadCard ??= uploadCard(data.upload_bytes);
+      return [
+        (data.items > 0 || data.users > 0) && tiles(data, activity),
+        data.scale && card("How the values were read", "By the active model.", h("p", data.scale)),
+        activity.periods.length > 0 && activityCard(activity),
+        h("div.columns.even", spreads(data)),
+        data.imports.length > 0 && importsCard(data.imports),
+      ];
+    },
+  );
   mount(pageHead("Data", "What the next fit will learn from."), session.uploadCard, overview);
 }
 
@@ -37,16 +44,20 @@ function tiles({ ratings, users, items, hidden_items, estimated }, activity) {
   const density = ratings / (users * (items + hidden_items));
   return h(
     "div.tiles",
-    (ratings > 0 || !interactions) && tile("Ratings", roughly(ratings, estimated), basis(estimated)),
+    (ratings > 0 || !interactions) &&
+      tile("Ratings", roughly(ratings, estimated), basis(estimated)),
     interactions > 0 &&
       tile("Interactions", roughly(interactions, activity.estimated), basis(activity.estimated)),
     tile(
       "Users",
       count(users),
-      interactions ? "Besides guests and visitors" : ratings > 0 && `${counted(Math.round(ratings / users), "rating")} each, on average`,
+      interactions
+        ? "Besides guests and visitors"
+        : ratings > 0 && `${counted(Math.round(ratings / users), "rating")} each, on average`,
     ),
     tile("Items", count(items), hidden_items ? `And ${count(hidden_items)} hidden` : "None hidden"),
-    ratings > 0 && !interactions &&
+    ratings > 0 &&
+      !interactions &&
       tile("Density", percent(density, density < 0.01 ? 3 : 1), "Of all pairs of user and item"),
   );
 }
@@ -76,7 +87,14 @@ function spreads({ values, per_user, per_item, sampled_users }) {
     : "Of everything stored.";
   const histogram = (title, about, rows, tone) =>
     rows.length > 0 &&
-    card(title, about, bars(rows.map(({ label, share }) => ({ label, value: share, tone })), percent));
+    card(
+      title,
+      about,
+      bars(
+        rows.map(({ label, share }) => ({ label, value: share, tone })),
+        percent,
+      ),
+    );
   return [
     histogram("Ratings, by value", about, values, "accent"),
     histogram("Users, by their number of ratings", about, per_user, "second"),
@@ -88,7 +106,8 @@ function importsCard(imports) {
   const undo = ({ import_id, description }) =>
     once(async () => {
       const about = "What it replaced comes back, and what was written since stays.";
-      if (!(await confirmed(`Undo the import of ${description}?`, about, "Undo the import"))) return;
+      if (!(await confirmed(`Undo the import of ${description}?`, about, "Undo the import")))
+        return;
       toast((await post(`/dashboard/imports/${import_id}/undo`)).message);
       await beat();
     });
@@ -97,10 +116,17 @@ function importsCard(imports) {
       "li",
       h(
         "span.grows",
-        h("span.name", each.description.replace(/^./, (first) => first.toUpperCase())),
+        h(
+          "span.name",
+          each.description.replace(/^./, (first) => first.toUpperCase()),
+        ),
         h("small.muted", `${moment(each.imported_at)}, ${fromNow(each.imported_at)}`),
       ),
       n === 0 && h("button", { onclick: undo(each) }, "Undo"),
     );
-  return card("Recent imports", "They are undone from the latest back.", h("ol.items", imports.map(row)));
+  return card(
+    "Recent imports",
+    "They are undone from the latest back.",
+    h("ol.items", imports.map(row)),
+  );
 }

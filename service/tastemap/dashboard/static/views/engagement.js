@@ -61,7 +61,9 @@ async function earnings(days) {
 async function experiments() {
   const [all, reranker] = await Promise.all([get("/v1/experiments"), get("/v1/reranker")]);
   const shown = all.experiments.filter(({ state }, n) => n < REPORTS || state === "running");
-  const reports = await Promise.all(shown.map((each) => get(`/v1/experiments/${each.experiment_id}`)));
+  const reports = await Promise.all(
+    shown.map((each) => get(`/v1/experiments/${each.experiment_id}`)),
+  );
   const state = reranker.active ? badge("on", "good") : badge("off");
   return [reports.map(experimentCard), card(["Learning from clicks", state], reranker.message)];
 }

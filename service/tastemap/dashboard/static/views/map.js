@@ -57,7 +57,11 @@ export async function render({ mount, signal, query }) {
     painter.request();
     tip.hidden = !point;
     if (!point) return;
-    fill(tip, h("strong", itemName(point)), h("small", `${people(point.people)}, in ${point.island.name}`));
+    fill(
+      tip,
+      h("strong", itemName(point)),
+      h("small", `${people(point.people)}, in ${point.island.name}`),
+    );
     tip.style.left = `${Math.max(Math.min(camera.screenX(point.x) + 12, camera.width - tip.offsetWidth - 8), 0)}px`;
     tip.style.top = `${Math.max(camera.screenY(point.y) - tip.offsetHeight - 12, 0)}px`;
   }

@@ -70,13 +70,25 @@ function tiles({ scores, ...model }) {
 }
 
 function baselinesCard(scores) {
-  const tasks = TASKS.filter(([, start]) => `${start}ndcg` in scores).map(([name, start, others]) => {
-    const rows = [
-      { label: "Tastemap", value: scores[`${start}ndcg`], tone: "accent" },
-      ...others.map((each) => ({ label: BASELINES[each], value: scores[`${each}_ndcg`], tone: "plain" })),
-    ];
-    return [h("h3", name), bars(rows.filter((row) => row.value !== undefined), decimal)];
-  });
+  const tasks = TASKS.filter(([, start]) => `${start}ndcg` in scores).map(
+    ([name, start, others]) => {
+      const rows = [
+        { label: "Tastemap", value: scores[`${start}ndcg`], tone: "accent" },
+        ...others.map((each) => ({
+          label: BASELINES[each],
+          value: scores[`${each}_ndcg`],
+          tone: "plain",
+        })),
+      ];
+      return [
+        h("h3", name),
+        bars(
+          rows.filter((row) => row.value !== undefined),
+          decimal,
+        ),
+      ];
+    },
+  );
   const held = SPLITS[scores.split ?? 0];
   const about = `NDCG@20 for ${counted(scores.users, "user")}, on ${held}, which the fit held out.`;
   return tasks.length > 0 && card("Beside the baselines", about, tasks);
@@ -131,7 +143,11 @@ function tuningCard(trials) {
     tone: trial.recommended ? "third" : trial.best_trade_off ? "accent" : "plain",
     text: `${sizes(trial)}, ${counted(trial.probes, "probe")}: NDCG ${decimal(trial.ndcg)}`,
   }));
-  const legend = Object.entries({ Recommended: "third", "Best trade-offs": "accent", Others: "plain" });
+  const legend = Object.entries({
+    Recommended: "third",
+    "Best trade-offs": "accent",
+    Others: "plain",
+  });
   const formatX = (ms) => `${count(ms)} ms`;
   return (
     trials.length > 0 &&

@@ -20,11 +20,18 @@ const STATES = { "in force": "good", waiting: "accent", ended: "plain" };
 
 export async function render({ mount, signal }) {
   const states = (now) => [now.versions.models, now.now.slice(0, 16)]; // dates pass, too
-  const [attributes, rules] = await Promise.all([get("/dashboard/attributes"), live(signal, states, rulesCard)]);
+  const [attributes, rules] = await Promise.all([
+    get("/dashboard/attributes"),
+    live(signal, states, rulesCard),
+  ]);
   const editor = h("section.card");
   const startOver = () => fill(editor, h("h2", "New rule"), ruleEditor(attributes, startOver));
   startOver();
-  mount(pageHead("Rules", "Pin, boost, bury or block items, on one placement or everywhere."), editor, rules);
+  mount(
+    pageHead("Rules", "Pin, boost, bury or block items, on one placement or everywhere."),
+    editor,
+    rules,
+  );
 }
 
 function ruleEditor(attributes, onCreated) {
@@ -86,7 +93,14 @@ function listChooser() {
 function comparison({ before, after, matches }) {
   const ids = (list) => list.items.map((item) => item.item_id);
   const column = (title, list, mark) =>
-    h("div", h("h3", title), h("ol.items.ranked", list.items.map((item) => itemRow(item, mark(item)))));
+    h(
+      "div",
+      h("h3", title),
+      h(
+        "ol.items.ranked",
+        list.items.map((item) => itemRow(item, mark(item))),
+      ),
+    );
   const isSame = JSON.stringify(ids(before)) === JSON.stringify(ids(after));
   return [
     h(
@@ -95,7 +109,11 @@ function comparison({ before, after, matches }) {
     ),
     h(
       "div.columns",
-      column("With the rule", after, (item) => movedBadge(item) || (!ids(before).includes(item.item_id) && badge("new", "good"))),
+      column(
+        "With the rule",
+        after,
+        (item) => movedBadge(item) || (!ids(before).includes(item.item_id) && badge("new", "good")),
+      ),
       column("Now", before, (item) => !ids(after).includes(item.item_id) && badge("leaves", "bad")),
     ),
   ];
@@ -108,8 +126,10 @@ function stateOf({ starts_at, ends_at }) {
 }
 
 function itemsOf({ item_ids, filters }) {
-  if (item_ids) return `${counted(item_ids.length, "item")}: ${item_ids.slice(0, 5).join(", ")}${item_ids[5] ? "…" : ""}`;
-  const text = (value) => (value?.constructor === Object ? JSON.stringify(value) : [value].flat().join(" or "));
+  if (item_ids)
+    return `${counted(item_ids.length, "item")}: ${item_ids.slice(0, 5).join(", ")}${item_ids[5] ? "…" : ""}`;
+  const text = (value) =>
+    value?.constructor === Object ? JSON.stringify(value) : [value].flat().join(" or ");
   return Object.entries(filters)
     .map(([filter, value]) => {
       const named = { genre: "attr.genre", exclude_genre: "not.genre" }[filter] ?? filter;
@@ -140,7 +160,10 @@ async function rulesCard() {
     Rule: (rule) => [h("strong.wraps", rule.name), badge(stateOf(rule), STATES[stateOf(rule)])],
     Does: ({ action, position, strength }) => [
       ACTIONS[action],
-      h("small.muted", position ? `at place ${position}` : strength && `strength ${count(strength)}`),
+      h(
+        "small.muted",
+        position ? `at place ${position}` : strength && `strength ${count(strength)}`,
+      ),
     ],
     To: (rule) => h("span.wraps", itemsOf(rule)),
     Where: (rule) => h("span.wraps", rule.placement ?? "Everywhere"),
@@ -152,5 +175,10 @@ async function rulesCard() {
     "#": endButton,
   };
   const sorted = rules.toReversed().sort((a, b) => rank(a) - rank(b));
-  return card(counted(rules.length, "rule"), null, table("Rules", columns, sorted), curl("/v1/rules"));
+  return card(
+    counted(rules.length, "rule"),
+    null,
+    table("Rules", columns, sorted),
+    curl("/v1/rules"),
+  );
 }

@@ -39,7 +39,11 @@ async function userPage(id, signal) {
   );
   if (["", ".", ".."].includes(id)) return nobody; // not ids, and a browser would read them as folders
   const user = path`/v1/users/${id}`;
-  const addresses = [`${user}/ratings?limit=10`, `${user}/interactions?limit=10`, `${user}/similar`];
+  const addresses = [
+    `${user}/ratings?limit=10`,
+    `${user}/interactions?limit=10`,
+    `${user}/similar`,
+  ];
   const [ratings, interactions] = await Promise.all(addresses.slice(0, 2).map((each) => get(each)));
   if (!ratings.total && !interactions.total) return nobody;
 
@@ -52,8 +56,12 @@ async function userPage(id, signal) {
     who: () => ({ user_id: id }),
     async prepare({ items }) {
       if (!status.scale || !items.length) return;
-      const asked = withQuery(`${user}/predictions`, { item_id: items.map((item) => item.item_id) });
-      predicted = new Map((await get(asked)).items.map((row) => [row.item_id, row.predicted_rating]));
+      const asked = withQuery(`${user}/predictions`, {
+        item_id: items.map((item) => item.item_id),
+      });
+      predicted = new Map(
+        (await get(asked)).items.map((row) => [row.item_id, row.predicted_rating]),
+      );
     },
     controls: ({ item_id }) =>
       predicted.has(item_id) &&
@@ -67,12 +75,13 @@ async function userPage(id, signal) {
     latest("What they did", interactions, addresses[1], ({ type, quantity }) =>
       h("span.muted.number", quantity === 1 ? type : `${type} × ${count(quantity)}`),
     ),
-    card(
-      "Similar users",
-      "By the direction of their taste.",
-      h("ol.items", similar.users.map(person)),
-      curl(addresses[2]),
-    ),
+    similar.users.length > 0 &&
+      card(
+        "Similar users",
+        "By the direction of their taste.",
+        h("ol.items", similar.users.map(person)),
+        curl(addresses[2]),
+      ),
   ]);
 }
 
