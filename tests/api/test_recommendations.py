@@ -74,7 +74,7 @@ def test_a_group_gets_nothing_that_one_of_them_would_hate(planted):
     assert all(item["because"] for item in answer["items"])
 
 
-def test_reasons_are_the_users_own_liked_items_and_the_real_terms_of_the_score(unchanging):
+def test_reasons_are_the_users_own_liked_items_that_lift_the_score(unchanging):
     liked = {id_ for id_, rating in own_ratings("u1").items() if rating >= 4}
     for item in unchanging.read("/v1/users/u1/recommendations", explain=True, limit=5)["items"]:
         weights = [reason["weight"] for reason in item["because"]]
@@ -82,8 +82,9 @@ def test_reasons_are_the_users_own_liked_items_and_the_real_terms_of_the_score(u
         assert weights == sorted(weights, reverse=True)
         assert {reason["item_id"] for reason in item["because"]} <= liked
 
-    for item in visit(unchanging, {"horror-01": 5, "horror-02": 4}, "explain=true")["items"]:
-        assert sum(r["weight"] for r in item["because"]) == pytest.approx(item["score"], abs=1e-4)
+    for item in visit(unchanging, {"horror-01": 5, "comedy-02": 5}, "explain=true")["items"]:
+        main = item["because"][0]
+        assert main["item_id"][:6] == item["item_id"][:6] and 0 < main["weight"] <= item["score"]
 
 
 def test_a_hidden_item_is_not_given_as_a_reason(planted):

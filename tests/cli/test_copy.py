@@ -15,10 +15,15 @@ def target_url(request, tmp_path_factory):
         yield url
 
 
+def as_text(row):
+    text = re.sub("[ ']", "", repr(row))
+    return re.sub(r"\d+(\.\d+)?e-\d+|\d+\.\d+", lambda number: repr(float(number[0])), text)
+
+
 def comparable(site):
     """SQLite holds a vector as JSON text, and PostgreSQL as an array."""
     tables = stored_rows(site).items()
-    return {name: sorted(re.sub("[ ']", "", repr(row)) for row in rows) for name, rows in tables}
+    return {name: sorted(map(as_text, rows)) for name, rows in tables}
 
 
 def test_a_copy_has_every_row_and_goes_on_where_the_source_stopped(run, planted, target_url):

@@ -46,7 +46,7 @@ def test_another_persons_pin_appears_and_stays_in_sight_after_many_fits(visit, f
 def test_with_the_service_down_no_fit_is_shown_as_running(visit, fresh):
     with fresh.database.hold(trainings.FIT_LOCK):
         trainings.start_training(fresh.database, datetime.now(UTC), {})
-        page = visit(fresh, "models", refusals=["net::"])
+        page = visit(fresh, "models")
         expect(page.locator("tbody")).to_contain_text("running")
         page.context.set_offline(True)
         expect(page.locator("#offline")).to_be_visible()

@@ -40,7 +40,7 @@ def enter(page, key):
 
 def test_only_the_api_key_opens_the_dashboard(visit, locked):
     page = visit(locked, "/#data", refusals=[401, 403])
-    for key, refusal in [("wrong ✓", "not the API key"), ("public", "read key is not enough")]:
+    for key, refusal in [("wrong ✓", "not the API key"), ("public", "needs the API key")]:
         enter(page, key)
         expect(page.locator(".fault")).to_contain_text(refusal)
         expect(page.locator("nav")).to_be_hidden()
@@ -79,7 +79,7 @@ def test_the_dashboard_is_no_part_of_the_documented_api(trained):
 
 
 def test_users_text_is_shown_as_text(visit, fresh):
-    items = [item | {"title": MARKUP, "genres": [MARKUP]} for item in planted_items()]
+    items = [i | {"title": MARKUP, "genres": [MARKUP + i["genres"][0]]} for i in planted_items()]
     fresh.send_json("/v1/items", items)
     fresh.send_json("/v1/ratings", planted_ratings(users=100))
     fresh.rate(ODD_ID, {"horror-01": 5, "horror-02": 4})
@@ -116,4 +116,5 @@ def test_users_text_is_shown_as_text(visit, fresh):
     page = visit(fresh, "data")
     file = {"name": "<b>.csv", "mimeType": "text/csv", "buffer": f"id,title\n1,{MARKUP}".encode()}
     page.get_by_label("File", exact=True).set_input_files(file)
-    check(page, "tbody tr")
+    expect(page.locator("tbody tr")).to_contain_text(MARKUP.removesuffix("amp;"))
+    assert page.locator("main :is(script, b, img, i)").count() == 0

@@ -16,7 +16,7 @@ PERSONAL = [f"/v1/users/u{n}/recommendations" for n in range(4, 60)]
 UNCHANGED = [
     *("/v1/users/u1/ratings", "/v1/users/u2/ratings", "/v1/users/u3/ratings", "/v1/defaults"),
     *("/v1/items?limit=99", "/v1/items?hidden=true", "/v1/popular", "/v1/clusters"),
-    *("/v1/users/u1/predictions?item_id=horror-05"),
+    "/v1/users/u1/predictions?item_id=horror-05",
     *("/v1/users/u1/similar", "/v1/experiments", "/v1/experiments/1", "/v1/experiments/2"),
     *("/v1/engagement?by=position", "/v1/engagement?by=variant"),
 ]
@@ -70,8 +70,10 @@ def test_everything_is_still_there(database_url, released_code, monkeypatch, tmp
     assert "0 new or changed" in tastemap(database_url, "import", "ratings", old_file).stdout
     with serving(database_url, "--no-scheduler", **SETTINGS) as site:
         assert site.send_json("/v1/events", [order])["conversions"] == 0
-        for path in UNCHANGED:
-            assert site.read(path) == before[path], path
+        after = {path: site.read(path) for path in UNCHANGED}
+        assert all(cluster.pop("name") for cluster in after["/v1/clusters"]["clusters"])
+        verdicts = [each["/v1/experiments/1"].pop("verdict") for each in (before, after)]
+        assert verdicts[1].endswith("b was promoted.") and after == before
         for old, new in zip(models, site.read("/v1/models")["models"], strict=True):
             assert "from 1 to 5" in new.pop("scale") and new["settings"].pop("scale")
             assert new.pop("settings").items() < old.pop("settings").items()

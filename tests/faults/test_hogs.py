@@ -21,7 +21,7 @@ TOO_MUCH = [
     {"attributes": {"tags": ["all"] * 300_000}},
     {"attributes": {"tags": ["all"] * 6_000, "shelf": ["1"] * 6_000}},
     {"attributes": {"tags": ["x" * 10**7]}},
-    {"attributes": {"tags": [0] * 10_000}},
+    {"attributes": {"tags": [None] * 10_000}},
     {"fields": ["year," * 400_000]},
     {"ratings": [{}] * 2_000_000},
     {"ratings": [dict.fromkeys("abcdefgh", 0)] * 50_000},

@@ -46,10 +46,17 @@ def test_test_rows_that_the_active_model_trained_on_are_taken_out_and_it_is_refi
     assert (report["model_id"], report["train_rows"]) == (None, 6600)
 
 
-def test_dated_ratings_are_split_by_time(site):
-    dated = [row | {"rated_at": 1_600_000_000 + n} for n, row in enumerate(planted_ratings(40))]
-    site.send_json("/v1/ratings", dated)
-    assert evaluate(site.database, baselines=False)["split"] == "time"
+@pytest.mark.parametrize(
+    ("second", "split"),
+    [(lambda n: n % 12, "time"), (lambda n: n, "latest"), (lambda n: n // 12, "random")],
+    ids=["all at once", "one user after another", "each user in one go"],
+)
+def test_dated_ratings_are_split_by_time(site, second, split):
+    rows = enumerate(planted_ratings(60))
+    site.send_json(
+        "/v1/ratings", [row | {"rated_at": 1_600_000_000 + second(n)} for n, row in rows]
+    )
+    assert evaluate(site.database, baselines=False)["split"] == split
 
 
 def test_nothing_to_test_on_is_said_plainly(site):

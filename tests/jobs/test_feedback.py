@@ -58,7 +58,7 @@ def test_a_reranker_that_the_models_order_beats_is_switched_off(planted):
     browse(planted, VISITS, odd_items_appeal)
     assert learn(planted)["active"]
     roll_up_everything(planted)
-    browse(planted, 280, lambda _, place: 0.4 / (place + 1) ** 0.5, rerank=False)
+    browse(planted, 280, odd_items_appeal, rerank=False)
     # Only the later lists show the reversal, so no new reranker can have learned it.
     browse(planted, 120, lambda shown, place: ids(shown)[place][-1] in "02468", rerank=False)
     status = learn(planted)

@@ -161,4 +161,6 @@ def _charted(context: Context, chart: Chart, source: Source, seen: Ints | None =
     kept = context.allowed(*hidden).take(keys)
     if context.query.seen != "only" and context.is_enough(keys[kept]):
         return Ranked(keys[kept], scores[kept], source, seen, filtered=True)
-    return Ranked(context.recommender.every_key, chart.scores.copy(), source, seen)
+    scores = chart.scores.copy()
+    scores[context.left_out] = -np.inf  # a caller may leave out more than the later stages know of
+    return Ranked(context.recommender.every_key, scores, source, seen)

@@ -35,8 +35,15 @@ def split_events(events: Events, later_share: float, n_users: int, seed: int = 0
         if on_both_sides.sum() >= FEWEST_USERS and later.mean() <= MOST_LATER:
             return Split("time", later, later & rows_of_some(on_both_sides))
     held = rows_of_some(counts > 1)
-    held[held] = hold_out(events[held], USER_SHARE, events.is_dated, seed)
-    return Split("latest" if events.is_dated else "random", held, held)
+    chosen = events[held]
+    held[held] = hold_out(chosen, USER_SHARE, events.is_dated, seed)
+    return Split("latest" if _most_have_an_order(chosen) else "random", held, held)
+
+
+def _most_have_an_order(events: Events) -> bool:
+    """Of the users. One whose rows were all posted at once has none."""
+    firsts = events.times[events.user_bounds()[:-1]].repeat(np.diff(events.user_bounds()))
+    return len(np.unique(events.users[events.times != firsts])) > len(np.unique(events.users)) / 2
 
 
 def hold_out(ratings: Ratings | Events, share: float, by_time: bool = False, seed: int = 0) -> Mask:

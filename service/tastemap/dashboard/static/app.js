@@ -108,7 +108,9 @@ function askForKey(refusal) {
 }
 
 lock.onclick = () => askForKey("");
-nav.onclick = ({ target }) => target.hash === location.hash && go(target.hash);
+nav.onclick = ({ target }) => {
+  if (target.hash === location.hash) go(target.hash);
+};
 addEventListener("hashchange", () => {
   const { name, query } = address();
   return open?.name === name ? open.follow(query) : show();

@@ -65,7 +65,7 @@ export const select = (choices, attributes = {}) =>
 /** By name, the values of the controls in `group` that are filled in and not switched off. */
 export const valuesIn = (group) =>
   Object.fromEntries(
-    [...group.querySelectorAll("[name]:enabled")]
+    [...group.querySelectorAll("[name]:not([disabled])")]
       .filter(({ value }) => value.trim())
       .map(({ name, value }) => [name, value]),
   );
