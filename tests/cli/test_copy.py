@@ -16,7 +16,7 @@ def target_url(request, tmp_path_factory):
 
 
 def as_text(row):
-    text = re.sub("[ ']", "", repr(row))
+    text = re.sub("[ ']", "", repr(tuple(row)))
     return re.sub(r"\d+(\.\d+)?e-\d+|\d+\.\d+", lambda number: repr(float(number[0])), text)
 
 

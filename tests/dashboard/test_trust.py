@@ -111,7 +111,7 @@ def test_users_text_is_shown_as_text(visit, fresh):
 
     page = visit(fresh, "models")
     page.get_by_role("img", name="Cluster sizes").locator("rect").first.hover(force=True)
-    check(page, ".tip")
+    check(page, ".tip:visible")
 
     page = visit(fresh, "data")
     file = {"name": "<b>.csv", "mimeType": "text/csv", "buffer": f"id,title\n1,{MARKUP}".encode()}

@@ -22,7 +22,7 @@ def test_a_title_is_found_and_rated_by_keyboard_and_nothing_is_stored(visit, tra
     page.get_by_role("link", name="Try it").press("Enter")
     page.wait_for_selector(shown("try"))
     expect(page.locator(".results h2")).to_contain_text("popular")
-    page.get_by_role("combobox").press_sequentially("saddle 13")
+    page.get_by_placeholder("Find a title").press_sequentially("saddle 13")
     expect(page.get_by_role("option")).to_have_text(["The dusty saddle 13Western"])
     page.keyboard.press("Enter")
     five_stars = page.locator("ul.items").get_by_label("Rate The dusty saddle 13 5 of 5")

@@ -12,7 +12,7 @@ from tests.support.processes import serving, tastemap
 from tests.support.tastes import planted_items, planted_ratings
 
 SETTINGS = {"api_key": "secret", "read_key": "public", "retrain_cron": NO_TICK}
-PERSONAL = [f"/v1/users/u{n}/recommendations" for n in range(4, 60)]
+PERSONAL = [f"/v1/users/u{n}/recommendations?limit=5&diversity=0" for n in range(4, 60)]
 UNCHANGED = [
     *("/v1/users/u1/ratings", "/v1/users/u2/ratings", "/v1/users/u3/ratings", "/v1/defaults"),
     *("/v1/items?limit=99", "/v1/items?hidden=true", "/v1/popular", "/v1/clusters"),
@@ -80,7 +80,7 @@ def test_everything_is_still_there(database_url, released_code, monkeypatch, tmp
             assert new == old
         kept = [len(old & {*site.ids(path)}) for old, path in zip(lists, PERSONAL, strict=True)]
         assert sum(kept) >= 0.98 * sum(map(len, lists))
-        assert site.read(PERSONAL[0], explain=True)["items"][0]["because"]
+        assert site.read(f"{PERSONAL[0]}&explain=true")["items"][0]["because"]
         public = site.get("/v1/items/rare/similar", headers=READ_KEY).json()
         assert not {"western-03", "musical-11"} <= set(ids(public))
         site.send_json("/v1/experiments/1/promote", {"variant": "a"})
