@@ -9,7 +9,7 @@ from tests.dashboard.browser import NOT_INSTALLED, chromium, find_chromium, show
 from tests.support.site import open_site
 from tests.support.tastes import plant
 
-PATIENCE_MS = int(os.environ.get("PMS", 60_000))  # only stops a hang
+PATIENCE_MS = 60_000  # only stops a hang
 
 
 @pytest.fixture(scope="module")  # Playwright's event loop must not outlast these tests

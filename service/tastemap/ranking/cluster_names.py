@@ -100,6 +100,7 @@ def _is_pair(trait: Trait) -> bool:
 def _short_title(item: Item) -> str:
     title = _ASIDE.sub("", item.title or "").strip() or item.item_id
     title = re.sub(r"(.+), (The|An?)$", r"\2 \1", title)  # as catalogues sort them
-    if len(title) <= TITLE_CHARACTERS:
-        return title
+    for short in (title, title.partition(": ")[0]):
+        if len(short) <= TITLE_CHARACTERS:
+            return short
     return title[:TITLE_CHARACTERS].rsplit(" ", 1)[0].rstrip(" :,-") + "…"

@@ -42,7 +42,7 @@ export async function experimentForm() {
   const plan = h(
     "div.fields",
     field("Name", h("input", { name: "name", required: true })),
-    field("Placement", h("input", { name: "placement", placeholder: "Every placement" })),
+    field("Placement", h("input", { name: "placement", placeholder: "Everywhere" })),
     field("Judged on", select(METRICS, { name: "metric" })),
   );
   const add = () => variants.append(variant(String.fromCharCode(66 + variants.children.length)));

@@ -25,7 +25,8 @@ export const fromNow = orDash((time) => {
 });
 
 export const itemName = (item) => item.title || item.item_id;
-export const withoutYear = (item) => itemName(item).replace(/ \(\d{4}\)$/, "");
+/** Also without the other titles that film catalogues put before the year. */
+export const withoutYear = (item) => itemName(item).replace(/( \([^()]*\))* \(\d{4}\)$/, "");
 export const people = (number) => `${count(number)} ${number === 1 ? "person" : "people"}`;
 export const shortened = (text, length) =>
   text.length > length ? `${text.slice(0, length - 1).trimEnd()}…` : text;

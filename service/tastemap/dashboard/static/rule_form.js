@@ -28,7 +28,7 @@ export function ruleFields(attributes) {
   );
   const when = h(
     "div.fields",
-    field("Placement", input("placement", { placeholder: "Every list and export" })),
+    field("Placement", input("placement", { placeholder: "Everywhere" })),
     field("From", input("starts_at", { type: "datetime-local" })),
     field("Until", input("ends_at", { type: "datetime-local" })),
   );

@@ -113,7 +113,7 @@ export function storefront(viewer) {
       h("span", h("strong", label), lists[n].items.slice(0, 3).map(withoutYear).join(" · ")),
     ];
     const hasBasket = session.basket.size > 0;
-    fill(glance, hasBasket && line("Goes with it", 0), line("Recommended", Number(hasBasket)));
+    fill(glance, hasBasket && line("Goes with it", 0), viewer.rates && line("Recommended", Number(hasBasket)));
     viewer.onDrawn?.();
   }
 

@@ -14,6 +14,9 @@ const DIRECTIONS = [6, 18, 0, 12, 3, 9, 15, 21, 1, 11, 13, 23].map((hour) => (ho
 const overlap = (a, b) =>
   a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
+const isInView = (box, { width, height }) =>
+  box.left >= 0 && box.top >= 0 && box.right <= width && box.bottom <= height;
+
 /** Without their years, unless only those tell two apart. */
 function titles(points) {
   const uses = Map.groupBy(points, withoutYear);
@@ -115,7 +118,7 @@ function labelLit(painter, writer) {
           endY + (side(sin) * size.height) / 2,
           size,
         );
-        if (!box || box.top < 0 || box.bottom > camera.height) continue;
+        if (!box || !isInView(box, camera)) continue;
         if (ring) {
           Object.assign(pen, { strokeStyle: writer.style.color, lineWidth: 0.5 }).beginPath();
           pen.moveTo(x + cos * radius, y + sin * radius);

@@ -101,7 +101,7 @@ export class Painter {
       pen.stroke();
     }
     pen.lineWidth = 2;
-    for (const point of [...lit, hovered].filter(Boolean)) {
+    for (const point of [...lit.toReversed(), hovered].filter(Boolean)) {
       pen.fillStyle = tone("dot", point.island);
       pen.strokeStyle = point === lit[0] || point === hovered ? style.color : style.backgroundColor;
       this.dot(pen, point, 5);

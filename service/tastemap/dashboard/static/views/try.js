@@ -19,6 +19,7 @@ export async function render({ mount, signal }) {
     you: "you",
     because: "Because you liked",
     who: (ratings) => ({ ratings: [...ratings].map(([item_id, rating]) => ({ item_id, rating })) }),
+    rates: true,
     controls: stars,
     onDrawn: drawOwn,
   });
