@@ -1,4 +1,4 @@
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 # `--build-arg EXTRAS=dask` for fits on a Dask cluster.
 ARG EXTRAS=
 WORKDIR /source
@@ -8,7 +8,7 @@ COPY migrations migrations
 RUN python -m venv /opt/tastemap \
     && /opt/tastemap/bin/pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --create-home --uid 10001 tastemap
 COPY --from=build /opt/tastemap /opt/tastemap
 ENV PATH=/opt/tastemap/bin:$PATH PYTHONUNBUFFERED=1

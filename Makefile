@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# Pinned until orjson, implicit and Surprise have wheels for a newer one.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 
 .PHONY: install demo test lint bench
@@ -33,7 +34,7 @@ bench: .venv/has-bench
 	@touch $@ .venv/has-runtime
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-	  echo "Tastemap needs Python 3.11 or newer, and '$(PYTHON)' is older or missing." \
-	       "Name another with: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null || { \
+	  echo "Tastemap needs Python 3.14 or newer, and '$(PYTHON)' is older or missing." \
+	       "Name another with: make $(MAKECMDGOALS) PYTHON=/path/to/python3.14" >&2; exit 1; }
 	@$(PYTHON) -m venv .venv

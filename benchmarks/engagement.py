@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 import numpy as np
@@ -20,8 +20,6 @@ from benchmarks.shoppers import Appeal, Shoppers
 from benchmarks.visitors import World
 from tastemap.records import Floats, Ints
 from tests.support.processes import serving, tastemap
-
-Result = TypeVar("Result")
 
 USERS, ITEMS = 4_000, 1_000
 THREADS = 8
@@ -41,7 +39,7 @@ class Shop:
     def read(self, path: str) -> Any:
         return self.client.get(path).raise_for_status().json()
 
-    def in_parallel(
+    def in_parallel[Result](
         self, act: Callable[[Shoppers, Any], Result], cases: Iterable[Any]
     ) -> list[Result]:
         def run(crowd: Shoppers, case: Any) -> Result:

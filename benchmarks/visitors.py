@@ -24,7 +24,7 @@ class World:
     ratings: list[dict[str, Any]]
 
     @classmethod
-    def create(cls, users: int, items: int, seed: int = 0) -> "World":
+    def create(cls, users: int, items: int, seed: int = 0) -> World:
         random = np.random.default_rng(seed)
         tastes, traits = (random.normal(size=(n, len(GENRES))) for n in (users, items))
         tastes /= np.linalg.norm(tastes, axis=1, keepdims=True)

@@ -30,7 +30,7 @@ def upgrade() -> None:
         if settings["recipe"] == "auto":  # the classic recipe's scores follow from its vectors
             try:
                 write(arrays, model_id, as_ranker(read(arrays, model_id)))
-            except (LookupError, ValueError):  # damaged: it stays as it is, and is refused
+            except LookupError, ValueError:  # damaged: it stays as it is, and is refused
                 continue
         own = arrays.c.model_id == model_id
         connection.execute(sa.delete(arrays).where(own, arrays.c.name.like("scorer.%")))

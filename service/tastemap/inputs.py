@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +18,6 @@ from pydantic import (
     with_config,
 )
 from pydantic_core import core_schema
-from typing_extensions import TypedDict
 
 from tastemap import limits
 from tastemap.errors import needs_api_key

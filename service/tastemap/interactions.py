@@ -77,7 +77,7 @@ class InteractionSource:
     visitor_ids: Sequence[str]  # of the rows that name no user
     item_ids: Sequence[str]
     rows: int
-    batches: Callable[[], Iterable["pa.Table"]]  # may be called more than once
+    batches: Callable[[], Iterable[pa.Table]]  # may be called more than once
     local_times: bool = False  # times came with no zone, and so may be hours too late
     titles: Mapping[str, str] = field(default_factory=dict)  # by item id, where the rows name them
 

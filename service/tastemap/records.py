@@ -59,7 +59,7 @@ class History(NamedTuple):
         """What was rated, bought, liked or disliked, as opposed to viewed or put in a cart."""
         return self.items if self.implied is None else self.items[~is_browsing(self.implied)]
 
-    def where(self, rows: Mask | slice) -> "History":
+    def where(self, rows: Mask | slice) -> History:
         implied = None if self.implied is None else self.implied[rows]
         times = None if self.times is None else self.times[rows]
         return History(self.items[rows], self.values[rows], implied, times)
@@ -90,14 +90,14 @@ class Ratings:
     def __len__(self) -> int:
         return len(self.users)
 
-    def __getitem__(self, rows: Mask | Ints | slice) -> "Ratings":
+    def __getitem__(self, rows: Mask | Ints | slice) -> Ratings:
         implied = None if self.implied is None else self.implied[rows]
         return Ratings(
             self.users[rows], self.items[rows], self.values[rows], self.times[rows], implied
         )
 
     @classmethod
-    def joined(cls, blocks: Iterable["Ratings"]) -> "Ratings":
+    def joined(cls, blocks: Iterable[Ratings]) -> Ratings:
         parts = [NO_RATINGS, *blocks]
         columns = zip(*((p.users, p.items, p.values, p.times) for p in parts), strict=True)
         whole = cls(*map(np.concatenate, columns))
@@ -109,7 +109,7 @@ class Ratings:
         ]
         return replace(whole, implied=np.concatenate(implied))
 
-    def explicit(self) -> "Ratings":
+    def explicit(self) -> Ratings:
         """Without the rows that stand for interactions."""
         return self if self.implied is None else replace(self[np.isnan(self.implied)], implied=None)
 
@@ -121,7 +121,7 @@ class Ratings:
         """Each row's user and item as one number, which sorts by user, then item."""
         return self.users.astype(np.int64) << 32 | self.items
 
-    def without_repeats(self) -> "Ratings":
+    def without_repeats(self) -> Ratings:
         """Sorted, with one row per pair."""
         order = np.argsort(self.pairs())
         rows = self[order]
@@ -166,7 +166,8 @@ def run_bounds(values: Ints) -> Ints:
 
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """The ranges from each of `starts`, end to end."""
-    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    offsets: Ints = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+    return offsets + np.arange(len(offsets))
 
 
 def winning_rows(pairs: Ints, values: Floats, times: Ints, arrivals: Ints) -> Mask:

@@ -4,6 +4,7 @@ import importlib
 import json
 import shutil
 import sys
+import venv
 
 import pytest
 
@@ -20,7 +21,10 @@ def generated(tmp_path_factory):
     with open_site(f"sqlite:///{folder}/tastemap.db") as site:
         (folder / "openapi.json").write_text(site.get("/openapi.json").text)
     (folder / "config.yml").write_text("post_hooks: []")
-    command = [sys.executable, "-m", "openapi_python_client", "generate", "--fail-on-warning"]
+    # Apart, as it would hold this environment to older httpx and Typer than users get.
+    venv.create(generator := folder / "generator", symlinks=True)
+    run(sys.executable, "-m", "pip", "--python", generator, "install", "openapi-python-client")
+    command = [generator / "bin/openapi-python-client", "generate", "--fail-on-warning"]
     run(*command, "--path=openapi.json", "--config=config.yml", "--meta=none", cwd=folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)

@@ -1,4 +1,4 @@
-"""What make would run, in a copy of the two files that it reads."""
+"""What make would run, in a copy of the files that it reads."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from tests.deploy.checkout import ROOT, require
 
 @pytest.fixture
 def make(tmp_path):
-    for name in ("Makefile", "pyproject.toml"):
+    for name in ("Makefile", "pyproject.toml", ".python-version"):
         shutil.copy2(ROOT / name, tmp_path)
     return lambda *arguments: subprocess.run(
         [require("make"), *arguments],
@@ -34,7 +34,7 @@ def echoing_venv(tmp_path):
 def test_without_a_recent_python_make_says_so_and_creates_nothing(make, tmp_path):
     done = make("demo", "PYTHON=false")
     assert done.returncode
-    assert "Python 3.11 or newer" in done.stderr
+    assert "Python 3.14 or newer" in done.stderr
     assert not (tmp_path / ".venv").exists()
 
 

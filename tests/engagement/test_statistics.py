@@ -19,7 +19,7 @@ def daily_lifts(random, lift, days=60, users=1_500):
     shown = 10 * random.poisson(visiting, (days, 2, users))
     clicked = random.binomial(shown, (clicking / 2).clip(max=0.5) * [[1], [1 + lift]])
     for clicks, impressions in zip(clicked.cumsum(axis=0), shown.cumsum(axis=0), strict=True):
-        yield sequential_lift(*map(ratio, clicks, impressions))
+        yield sequential_lift(*map(ratio, clicks, impressions, strict=True))
 
 
 @given(st.integers(0, 500), st.integers(0, 10_000))

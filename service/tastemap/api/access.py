@@ -4,7 +4,7 @@ import hmac
 import ipaddress
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request
@@ -27,7 +27,6 @@ _PROXY_HEADERS = frozenset(
     b"cf-ray cdn-loop fastly-client-ip x-amzn-trace-id x-envoy-expected-rq-timeout-ms".split()
 )
 
-Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 Headers = dict[bytes, bytes]
 
 
@@ -43,17 +42,17 @@ class Caller(NamedTuple):
 OWNER, ANYONE = Caller(True), Caller(False)
 
 
-def for_anyone(endpoint: Endpoint) -> Endpoint:
+def for_anyone[Endpoint: Callable[..., Any]](endpoint: Endpoint) -> Endpoint:
     vars(endpoint)["key"] = "none"
     return endpoint
 
 
-def for_read_key(endpoint: Endpoint) -> Endpoint:
+def for_read_key[Endpoint: Callable[..., Any]](endpoint: Endpoint) -> Endpoint:
     vars(endpoint)["key"] = "read"
     return endpoint
 
 
-def for_token(endpoint: Endpoint) -> Endpoint:
+def for_token[Endpoint: Callable[..., Any]](endpoint: Endpoint) -> Endpoint:
     """A `user_id` in its path must be the token's. One elsewhere is the endpoint's to check."""
     vars(endpoint)["key"] = "token"
     return endpoint

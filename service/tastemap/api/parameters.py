@@ -1,7 +1,7 @@
 """Ids in paths, and the query parameters of lists."""
 
 from functools import lru_cache
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from urllib.parse import parse_qs, quote, unquote_to_bytes
 
 from fastapi import Path, Request
@@ -18,7 +18,6 @@ CACHED_QUERY_BYTES = 500
 EXAMPLE_VISITOR = "7f3a5c18e29b4d06"
 
 _ID = TypeAdapter(Id)
-Kind = TypeVar("Kind", bound=Options)
 
 
 class IdConvertor(Convertor[str]):
@@ -58,7 +57,7 @@ NewItemId = Annotated[str, _path("new-film", description=_ENCODED)]
 NewUserId = Annotated[str, _path("ann", description=_ENCODED)]
 
 
-def options_of(request: Request, kind: type[Kind]) -> Kind:
+def options_of[Kind: Options](request: Request, kind: type[Kind]) -> Kind:
     """Not left to FastAPI, which takes longer to parse a query than a list takes to make."""
     query = request.scope["query_string"]
     options: Kind = (_parse_cached if len(query) <= CACHED_QUERY_BYTES else _parse)(kind, query)

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import compress
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from fastapi import Request, Response
@@ -21,7 +21,6 @@ from tastemap.engine.shelves import Page
 from tastemap.errors import UnavailableError
 from tastemap.records import NO_HISTORY, History
 
-Result = TypeVar("Result")
 Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 # Past any of these a list takes milliseconds, so it moves to a thread and others go ahead.
@@ -158,5 +157,5 @@ def _runner(service: Service, plan: ListPlan, histories: Sequence[History]) -> R
     return _at_once if context.catalogue.has_ready(query.filters) else run_in_threadpool
 
 
-async def _at_once(work: Callable[[], Result]) -> Result:
+async def _at_once[Result](work: Callable[[], Result]) -> Result:
     return work()

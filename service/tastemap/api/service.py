@@ -5,7 +5,7 @@ import gc
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
-from typing import Annotated, TypeVar
+from typing import Annotated
 from weakref import WeakKeyDictionary
 
 from anyio import CapacityLimiter, Semaphore, move_on_after, to_thread
@@ -25,7 +25,6 @@ from tastemap.store.batching import history_reader
 from tastemap.store.database import Database
 
 log = logging.getLogger(__name__)
-Result = TypeVar("Result")
 
 POLL_SECONDS = 0.2  # how soon a change made elsewhere shows here
 WRITE_PATIENCE_SECONDS = 30  # for a turn, and then for the database's locks, before a 503
@@ -40,7 +39,7 @@ class Lane:
     def __init__(self, threads: int) -> None:
         self._limiter = CapacityLimiter(threads)
 
-    async def __call__(self, work: Callable[[], Result]) -> Result:
+    async def __call__[Result](self, work: Callable[[], Result]) -> Result:
         return await to_thread.run_sync(work, limiter=self._limiter)
 
 

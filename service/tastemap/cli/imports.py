@@ -83,7 +83,7 @@ def undo() -> None:
 
 
 def _import(
-    kind: "Kind",
+    kind: Kind,
     files: Sequence[Path],
     options: ReadOptions,
     dry_run: bool,
@@ -125,7 +125,7 @@ def _report_readings(readings: Sequence[Reading], in_full: bool) -> None:
         say("Dry run: nothing was imported.")
 
 
-def _report(done: "Imported", dry_run: bool = False) -> None:
+def _report(done: Imported, dry_run: bool = False) -> None:
     _report_readings(done.readings, dry_run)
     if items := done.items:
         say(f"Imported {items.received:,} items: {items.created:,} new, {items.changed:,} changed.")

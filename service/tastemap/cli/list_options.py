@@ -1,6 +1,6 @@
 """The options that every command which makes lists takes."""
 
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import BadParameter, Option
 
@@ -9,15 +9,13 @@ from tastemap.cli.terminal import Limit, with_options
 if TYPE_CHECKING:
     from tastemap.engine.options import ListOptions
 
-Kind = TypeVar("Kind", bound="ListOptions")
-
 
 class Asked(NamedTuple):
     """As the names and values of a URL."""
 
     query: dict[str, list[str]]
 
-    def checked(self, kind: type[Kind], **more: Any) -> Kind:
+    def checked[Kind: ListOptions](self, kind: type[Kind], **more: Any) -> Kind:
         return kind.from_query(self.query | _as_query(more), "options", strict=True)
 
 

@@ -119,13 +119,13 @@ def shelves(
     return None
 
 
-def _engine() -> "Engine":
+def _engine() -> Engine:
     from tastemap.engine.engine import Engine
 
     return Engine(connect())
 
 
-def _list(engine: "Engine", kind: "Kind", options: "ListOptions", **about: Any) -> dict[str, Any]:
+def _list(engine: Engine, kind: Kind, options: ListOptions, **about: Any) -> dict[str, Any]:
     from tastemap.engine.requests import ListRequest
 
     return engine.list(ListRequest(kind, options.query, **about)).document()

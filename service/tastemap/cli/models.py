@@ -53,7 +53,7 @@ def train(
         report_model(model)
 
 
-def report_model(model: "ModelRow") -> None:
+def report_model(model: ModelRow) -> None:
     say(
         "Model {model_id} ({recipe}): {ratings:,} ratings, {users:,} users, {items:,} items; "
         "{dimensions} dimensions, {clusters} clusters, explained variance "
@@ -118,7 +118,7 @@ def list_models(as_json: AsJson = False) -> None:
     )
 
 
-def _state(model: "ModelRow") -> str:
+def _state(model: ModelRow) -> str:
     if model["active"]:
         return "active, pinned" if model["pinned"] else "active"
     return f"held back: {model['held_back']}" if model["held_back"] else ""

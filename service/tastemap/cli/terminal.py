@@ -41,7 +41,7 @@ def with_options(gather: Callable[..., object]) -> Callable[[Command], Command]:
     return decorate
 
 
-def connect() -> "Database":
+def connect() -> Database:
     from tastemap.config import load_config
     from tastemap.store.database import open_database
 

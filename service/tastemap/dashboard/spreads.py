@@ -91,6 +91,6 @@ def _by_doubling(counts: Ints) -> list[Document]:
     return _bars([f"{low:,}–{2 * low - 1:,}" if low > 1 else "1" for low in lows], heights)
 
 
-def _bars(labels: list[str], heights: Floats | Ints) -> list[Document]:
+def _bars(labels: list[str], heights: np.ndarray) -> list[Document]:
     shares = (heights / max(heights.sum(), 1)).tolist()
     return [{"label": label, "share": share} for label, share in zip(labels, shares, strict=True)]

@@ -95,7 +95,7 @@ def _take(
     return {"kind": kind, "readings": readings, "counts": counts}
 
 
-def _import(service: Service, kind: Holding, path: Path, asked: Upload) -> "Imported":
+def _import(service: Service, kind: Holding, path: Path, asked: Upload) -> Imported:
     # Loaded here, so that a worker which never sees a file does without DuckDB and Arrow.
     from tastemap.jobs.imports import import_files, import_movielens
 

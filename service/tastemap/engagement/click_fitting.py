@@ -50,7 +50,7 @@ class _Shown:
     rewards: Floats
 
     @classmethod
-    def of(cls, lists: Sequence[LoggedList]) -> "_Shown":
+    def of(cls, lists: Sequence[LoggedList]) -> _Shown:
         lengths = [len(each.ranks) for each in lists]
         picks = [[*each.keys[:TASTE_ITEMS], *[0] * TASTE_ITEMS][:TASTE_ITEMS] for each in lists]
         return cls(

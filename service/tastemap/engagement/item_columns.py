@@ -25,7 +25,7 @@ class ItemColumns:
     spreads: Floats
 
     @classmethod
-    def common_to(cls, items: Sequence[Item]) -> "ItemColumns":
+    def common_to(cls, items: Sequence[Item]) -> ItemColumns:
         values = defaultdict(list)
         for item in items:
             for name, value in _cells(item):

@@ -43,7 +43,7 @@ class Reranker:
 
     def with_items(self, changed: Sequence[Item]) -> Self:
         keys = np.array([item.key for item in changed], np.intp)
-        growth = max(keys.max(initial=0) + 2 - len(self.inputs), 0)
+        growth = max(int(keys.max(initial=0)) + 2 - len(self.inputs), 0)
         inputs = np.pad(self.inputs, [(0, growth), (0, 0)], mode="edge")
         learned = self.learned.take(keys, axis=0, mode="clip")
         inputs[keys] = learned + self.columns(changed) @ self.column_weights

@@ -63,7 +63,7 @@ class Context(NamedTuple):
             mask.put(keys[keys < len(mask)], False)  # a history may be newer than the catalogue
         return mask
 
-    def leaving_out(self, keys: Ints) -> "Context":
+    def leaving_out(self, keys: Ints) -> Context:
         known = keys[keys < len(self.recommender.catalogue)]
         return self._replace(left_out=np.concatenate([self.left_out, known]))
 

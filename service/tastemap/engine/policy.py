@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from sqlalchemy import Connection
 
@@ -19,7 +18,6 @@ from tastemap.store.rows import Defaults
 from tastemap.store.rules import list_rules
 from tastemap.store.tracking import Viewer
 
-T = TypeVar("T")
 UNTRACKED, NO_VARIANT = Assignment(), ListSettings()
 
 
@@ -63,7 +61,7 @@ class Policy:
             return Assignment(viewer)
         return Assignment(viewer, experiment.experiment_id, experiment.variant_for(*viewer))
 
-    def with_items(self, active: Recommender, changed: Sequence[Item]) -> "Policy":
+    def with_items(self, active: Recommender, changed: Sequence[Item]) -> Policy:
         """`active` has the changes already."""
         on_trial = {
             id_: active if id_ == active.model_id else old.with_items(active.catalogue, changed)
@@ -77,7 +75,7 @@ class Policy:
         connection: Connection,
         items: Sequence[Item],
         recommender_of: Callable[[int], Recommender],
-    ) -> "Policy":
+    ) -> Policy:
         experiments = {
             row["placement"]: Experiment(
                 row["experiment_id"], [Variant(**v) for v in row["variants"]]
@@ -98,5 +96,5 @@ class Policy:
         )
 
 
-def _first(own: T | None, varied: T | None, default: T) -> T:
+def _first[T](own: T | None, varied: T | None, default: T) -> T:
     return own if own is not None else varied if varied is not None else default

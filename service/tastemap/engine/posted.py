@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, TypedDict
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Strict, with_config
-from typing_extensions import TypedDict
 
 from tastemap import limits
 from tastemap.engine.recommender import Recommender

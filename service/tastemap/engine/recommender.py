@@ -27,7 +27,7 @@ class Recommender:
     is_public: bool = False
 
     @cached_property
-    def public(self) -> "Recommender":
+    def public(self) -> Recommender:
         """The read key's view: no hidden item, private attribute or trace of a single person."""
         return replace(self, serving=self.serving and self.serving.public, is_public=True)
 
@@ -132,12 +132,12 @@ class Recommender:
             raise ConflictError(NO_MODEL)
         return self.serving
 
-    def with_items(self, catalogue: Catalogue, changed: Sequence[Item]) -> "Recommender":
+    def with_items(self, catalogue: Catalogue, changed: Sequence[Item]) -> Recommender:
         """The same model beside a later catalogue, in which these items have changed."""
         serving = self.serving and self.serving.with_items(changed)
         return replace(self, catalogue=catalogue, serving=serving).warmed()
 
-    def warmed(self) -> "Recommender":
+    def warmed(self) -> Recommender:
         """With its indexes built, so that no request has to wait for them."""
         eligible = self.catalogue.eligible(Filters())
         _ = self.popular_now, self.cluster_ids, self.every_key, eligible.keys, eligible.others

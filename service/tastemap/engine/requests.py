@@ -62,7 +62,7 @@ class ListPlan(NamedTuple):
     assignment: Assignment
     lately: Popularity | None = None  # for trending, if it need not be counted afresh
 
-    def under(self, rules: RuleBook) -> "ListPlan":
+    def under(self, rules: RuleBook) -> ListPlan:
         effects = rules.in_force(self.context.recommender, self.context.query.placement)
         return self._replace(context=self.context._replace(rules=effects))
 

@@ -109,7 +109,7 @@ class RuleBook:
     def of(cls, rows: Sequence[RuleRow]) -> Self:
         return cls([*map(_rule, rows)])
 
-    def with_trial(self, new: NewRule) -> "RuleBook":
+    def with_trial(self, new: NewRule) -> RuleBook:
         """With one more, which has the id 0 and holds whatever its dates."""
         rule = Rule(0, new.action, new.items, new.placement, new.position, new.strength)
         return RuleBook([*self._rules, rule])

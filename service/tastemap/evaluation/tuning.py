@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import product
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -30,8 +30,6 @@ from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.serving_model import ServingModel
 from tastemap.records import NO_HISTORY, Ints, Ratings
-
-Asked = TypeVar("Asked")
 
 WITHHELD_SHARE = 0.2  # of the users: no trial is fitted on their ratings
 MOST_WITHHELD = 5_000
@@ -152,7 +150,9 @@ def _trials(model: Model, validation: ValidationSet) -> Iterator[Trial]:
         }
 
 
-def _timed(make_list: Callable[[Asked], Any], asked: Sequence[Asked]) -> tuple[list[Any], float]:
+def _timed[Asked](
+    make_list: Callable[[Asked], Any], asked: Sequence[Asked]
+) -> tuple[list[Any], float]:
     """The results, and the median milliseconds for one, on one thread as in a server."""
     results, seconds = [], []
     with threadpool_limits(1):

@@ -88,11 +88,13 @@ def score_model(model: Model, train: Events, test: Events) -> dict[str, float]:
     }
     if len((own := results.pop("model")).ndcgs) < MIN_USERS:
         return {}
-    scores = {"recall": own.recalls.mean(), "ndcg": own.ndcgs.mean(), "users": len(own.ndcgs)}
+    scores = {"recall": float(own.recalls.mean()), "ndcg": float(own.ndcgs.mean())}
+    scores["users"] = len(own.ndcgs)
     for name, result in results.items():
         if len(result.ndcgs) >= MIN_USERS:
-            scores |= {f"{name}_recall": result.recalls.mean(), f"{name}_ndcg": result.ndcgs.mean()}
-    scores["lead_error"] = standard_error(own.ndcgs - results[_strongest(scores)].ndcgs)
+            scores[f"{name}_recall"] = float(result.recalls.mean())
+            scores[f"{name}_ndcg"] = float(result.ndcgs.mean())
+    scores["lead_error"] = standard_error(np.subtract(own.ndcgs, results[_strongest(scores)].ndcgs))
     if model.predictor and own.rmse is not None:
         scores["rmse"] = own.rmse
     return {name: float(score) for name, score in scores.items()}

@@ -52,7 +52,7 @@ class Schema:
     chosen: Mapping[str, str]
     one_of: Sequence[str] = ()
 
-    def choosing(self, columns: Mapping[str, str]) -> "Schema":
+    def choosing(self, columns: Mapping[str, str]) -> Schema:
         """With the user's own choices, whose fields may go by any of their usual names."""
         chosen = dict(self.chosen)
         for name, column in columns.items():

@@ -221,7 +221,7 @@ class Checker:
         )
         for batch in self.workspace.stream(f"FROM {self._odd[name]}", 100_000):
             columns = zip(*(fix(text) for (text,) in batch), strict=True)
-            arrays = map(pa.array, columns, (pa.string(), arrow_kind, pa.string()))
+            arrays = map(pa.array, columns, (pa.string(), arrow_kind, pa.string()), strict=True)
             fixed = pa.table(list(arrays), names=["text", "fixed", "problem"])
             self.workspace.db.from_arrow(fixed).insert_into(fixes)
         return fixes

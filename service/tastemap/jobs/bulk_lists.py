@@ -1,9 +1,10 @@
 """Many lists at once, as columns, on several cores where that pays."""
 
-from collections import deque
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
+from multiprocessing import get_context
 from typing import NamedTuple
 
 import numpy as np
@@ -76,15 +77,11 @@ def lists_of(
                 }
                 yield as_rows(lists)
         return
-    # On Linux these share the model's memory, where joblib's workers would each get a copy.
-    processes, shared = min(cores(), MOST_PROCESSES), (plan.context, left_out)
-    with ProcessPoolExecutor(processes, initializer=_adopt, initargs=shared) as pool:
-        pending = deque[Future[ListRows]]()
-        for part in parts:  # not `map`, which would read every block into memory at once
-            pending.append(pool.submit(_lists_in_pool, part))
-            if len(pending) > 2 * processes:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+    # Forked processes share the model's memory, where joblib's workers would each get a copy.
+    start = get_context("fork" if sys.platform == "linux" else None)
+    processes = min(cores(), MOST_PROCESSES)
+    with ProcessPoolExecutor(processes, start, _adopt, (plan.context, left_out)) as pool:
+        yield from pool.map(_lists_in_pool, parts, buffersize=2 * processes)
 
 
 def _each(

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import numpy as np
-
-Part = TypeVar("Part")
 
 # As a field's metadata. By default, a nested part's arrays are named `field.array`.
 UNPREFIXED = {"prefix": ""}
@@ -23,7 +21,7 @@ def to_arrays(part: object, prefix: str = "") -> dict[str, np.ndarray]:
     return arrays
 
 
-def from_arrays(kind: type[Part], arrays: Mapping[str, Any], prefix: str = "") -> Part:
+def from_arrays[Part](kind: type[Part], arrays: Mapping[str, Any], prefix: str = "") -> Part:
     """`arrays` also supplies those fields that are not stored and have no default."""
     values = {
         name: arrays[prefix + name] for name in kind.__annotations__ if prefix + name in arrays

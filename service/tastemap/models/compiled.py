@@ -1,7 +1,7 @@
 """Loops that numpy cannot express, compiled by Numba. Import this late: it takes half a second."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -10,14 +10,12 @@ from numba.extending import intrinsic
 
 from tastemap.records import Floats, Ints
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 CACHE_LINE = 64  # bytes
 BUCKETS = 512
 DROPPED_BITS = 18  # of a float32, which leaves five of its fraction
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
     try:
         return cast(Function, njit(cache=True, **options)(function))

@@ -33,7 +33,7 @@ class ContentEmbeddings:
     cluster_ids: Ints
     anchors: Ints  # rows × ANCHORS: the nearest rated items, whose scores an unrated item borrows
 
-    def replacing(self, keys: Sequence[int], fresh: "ContentEmbeddings") -> "ContentEmbeddings":
+    def replacing(self, keys: Sequence[int], fresh: ContentEmbeddings) -> ContentEmbeddings:
         """Without the rows of `keys`, and with those of `fresh`."""
         kept = ~np.isin(self.keys, keys)
         pairs = zip(vars(self).values(), vars(fresh).values(), strict=True)

@@ -27,14 +27,14 @@ class Events:
     orders: Ints  # tells one user's orders apart; 0 for none
 
     @classmethod
-    def of(cls, ratings: Ratings) -> "Events":
+    def of(cls, ratings: Ratings) -> Events:
         kinds = np.broadcast_to(np.array(RATING, np.uint8), len(ratings))
         orders = np.broadcast_to(np.array(0, np.int32), len(ratings))
         values = ratings.values.astype(np.float32, copy=False)
         return cls(ratings.users, ratings.items, kinds, values, ratings.times, orders)
 
     @classmethod
-    def joined(cls, parts: Iterable["Events"]) -> "Events":
+    def joined(cls, parts: Iterable[Events]) -> Events:
         columns = zip(*(part.columns() for part in [cls.of(NO_RATINGS), *parts]), strict=True)
         return cls(*map(np.concatenate, columns))
 
@@ -44,7 +44,7 @@ class Events:
     def __len__(self) -> int:
         return len(self.users)
 
-    def __getitem__(self, rows: Mask | Ints | slice) -> "Events":
+    def __getitem__(self, rows: Mask | Ints | slice) -> Events:
         return Events(*(column[rows] for column in self.columns()))
 
     def user_bounds(self) -> Ints:

@@ -22,10 +22,10 @@ class Neighbours:
     weights: Floats
 
     @classmethod
-    def empty(cls, n_items: int, width: int) -> "Neighbours":
+    def empty(cls, n_items: int, width: int) -> Neighbours:
         return cls(np.zeros((n_items, width), np.int32), np.zeros((n_items, width), np.float32))
 
-    def first(self, width: int) -> "Neighbours":
+    def first(self, width: int) -> Neighbours:
         return Neighbours(self.targets[:, :width], self.weights[:, :width])
 
     def matrix(self) -> Sparse:

@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
 def cores() -> int:
@@ -16,7 +13,7 @@ def cores() -> int:
     return int(cpu_count())
 
 
-def in_parallel(
+def in_parallel[Result](
     function: Callable[..., Result], jobs: Iterable[tuple[Any, ...]]
 ) -> Iterator[Result]:
     """`function(*job)` for each job, in order, on threads or on the joblib backend in force."""
@@ -27,7 +24,9 @@ def in_parallel(
         yield from parallel(delayed(function)(*job) for job in jobs)
 
 
-def on_every_core(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+def on_every_core[Job, Result](
+    function: Callable[[Job], Result], jobs: Iterable[Job]
+) -> list[Result]:
     """On this machine's threads whatever the backend, for steps too short to be sent anywhere."""
     with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(function, jobs))

@@ -40,8 +40,8 @@ class ItemSpace(NamedTuple):
 
 @dataclass(frozen=True)
 class Recipe:
-    fit: Callable[[TrainingSet, Settings, Progress], tuple[ItemSpace, "Ranker | None"]]
-    scorer: Callable[["Model"], Scorer]
+    fit: Callable[[TrainingSet, Settings, Progress], tuple[ItemSpace, Ranker | None]]
+    scorer: Callable[[Model], Scorer]
     learns: bool = False  # its ranker's weights are learned on held-out events
     euclidean: bool = False  # neighbours by distance, in the item's own cluster; not by cosine
     uses_text: bool = True  # items with few ratings are placed by their text

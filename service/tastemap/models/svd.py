@@ -32,7 +32,7 @@ class TruncatedSvd:
         """Items × dimensions, of unit length."""
         return unit_rows(self.directions * self.variances**VECTOR_POWER)
 
-    def first(self, dimensions: int) -> "TruncatedSvd":
+    def first(self, dimensions: int) -> TruncatedSvd:
         return replace(
             self, directions=self.directions[:, :dimensions], variances=self.variances[:dimensions]
         )

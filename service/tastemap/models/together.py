@@ -76,7 +76,7 @@ class Baskets:
     people: Ints  # per item, how many have it in a basket
 
     @classmethod
-    def of(cls, events: Events, numbers: Ints, n_items: int) -> "Baskets":
+    def of(cls, events: Events, numbers: Ints, n_items: int) -> Baskets:
         """`numbers` has each event's basket, ascending. Baskets of one item are left out."""
         bounds = run_bounds(numbers)
         rows = np.ones(len(events), np.float32), events.items.copy(), bounds.copy()

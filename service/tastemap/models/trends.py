@@ -32,4 +32,4 @@ def _hiding_the_latest(ratings: Ratings) -> Ints:
         older, newest = times < limits[items], np.full(len(limits), NO_TIME)
         np.maximum.at(newest, items[older], times[older])
         limits = np.where(enough, limits, newest)
-    return np.minimum(times, limits[items])
+    return np.asarray(np.minimum(times, limits[items]))

@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -37,8 +37,6 @@ from tastemap.store.undo import Undone, undo_import
 log = logging.getLogger(__name__)
 
 Id = str | int
-Kind = TypeVar("Kind", bound=checks.Options)
-Checked = TypeVar("Checked")
 
 
 class Tastemap:
@@ -211,7 +209,7 @@ def _result(made: ListResult) -> Result:
     return Result(**document)
 
 
-def _options(kind: type[Kind], given: dict[str, Any]) -> Kind:
+def _options[Kind: checks.Options](kind: type[Kind], given: dict[str, Any]) -> Kind:
     """As in a URL, one value may stand for a list of one, and a number or a flag for its text."""
     lists = {name: _texts(given[name]) for name in kind.repeatable() if given.get(name) is not None}
     for option in ("attributes", "exclude_attributes"):
@@ -246,7 +244,7 @@ def _reading(given: dict[str, Any]) -> ReadOptions:
     return _checked(ReadOptions, given)
 
 
-def _checked(kind: type[Checked], given: object, *place: str) -> Checked:
+def _checked[Checked](kind: type[Checked], given: object, *place: str) -> Checked:
     try:
         return TypeAdapter(kind).validate_python(given)
     except ValidationError as error:

@@ -50,7 +50,7 @@ class Catalogue:
         self.words = WordIndex()  # shared with every later state of the catalogue
 
     @classmethod
-    def of_keys(cls, listed: Mask) -> "Catalogue":
+    def of_keys(cls, listed: Mask) -> Catalogue:
         """Nameless items, for scoring a model on its own keys."""
         catalogue = cls()
         catalogue.items, catalogue.listed = [_GAP] * len(listed), listed
@@ -60,7 +60,7 @@ class Catalogue:
     def __len__(self) -> int:
         return len(self.items)
 
-    def with_changes(self, changed: Sequence[Item]) -> "Catalogue":
+    def with_changes(self, changed: Sequence[Item]) -> Catalogue:
         if not changed:
             return self
         fresh = copy(self)
@@ -105,7 +105,7 @@ class Catalogue:
         fresh._eligible = {}
         return fresh
 
-    def without(self, unlisted: Mask) -> "Catalogue":
+    def without(self, unlisted: Mask) -> Catalogue:
         """A view that shares this one's indexes."""
         view = copy(self)
         view.listed, view._eligible = self.listed & ~unlisted, {}

@@ -96,7 +96,7 @@ def position_of(value: object, *, end_of_day: bool = False) -> tuple[bool, float
         return None
     try:  # not `suppress`, which would take most of the time of indexing a catalogue
         return (False, number) if math.isfinite(number := float(value)) else None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     with suppress(ValueError, OverflowError):
         rest_of_day = DAY - 1 if end_of_day and len(str(value)) <= 10 else 0

@@ -35,7 +35,7 @@ class ServingModel:
         return ItemMap(self.model, self.content_embeddings)
 
     @cached_property
-    def public(self) -> "ServingModel":
+    def public(self) -> ServingModel:
         """As if items with too few raters had none: their neighbours are those people's history."""
         model = self.model
         thin = (model.counts > 0) & (model.support < FEWEST_PEOPLE)
@@ -55,7 +55,7 @@ class ServingModel:
             return replace(public, content=None, content_embeddings=None)
         return public
 
-    def with_items(self, changed: Sequence[Item]) -> "ServingModel":
+    def with_items(self, changed: Sequence[Item]) -> ServingModel:
         """With new or edited items placed by their text, where they are short of ratings."""
         if not (self.content and self.content_embeddings):
             return self

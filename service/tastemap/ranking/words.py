@@ -90,7 +90,7 @@ class Segment(NamedTuple):
     current: Mask  # per key: it is here, and has not been edited since
 
     @classmethod
-    def of(cls, items: Sequence[Item], keys: Ints) -> "Segment":
+    def of(cls, items: Sequence[Item], keys: Ints) -> Segment:
         own = [items[key] for key in keys.tolist()]
         titles = [words_of(item.title or item.item_id) for item in own]
         lengths, current = np.zeros(len(items), np.int16), np.zeros(len(items), bool)
@@ -117,7 +117,7 @@ class WordIndex:
         self._items: Sequence[Item] = ()
         self._edited: set[int] = set()
 
-    def __reduce__(self) -> tuple[type["WordIndex"], tuple[()]]:
+    def __reduce__(self) -> tuple[type[WordIndex], tuple[()]]:
         """Another process starts with an empty one, as a lock cannot be sent."""
         return WordIndex, ()
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import Generic, TypeVar
 
 from tastemap.errors import UnavailableError
 from tastemap.records import History
@@ -13,14 +12,11 @@ from tastemap.store.schema import lists, placements
 from tastemap.store.tracking import TrackedList, Viewer
 from tastemap.store.users import user_ids
 
-Request = TypeVar("Request")
-Answer = TypeVar("Answer")
-
 REMEMBERED_PLACEMENTS = 10_000
 TIMEOUT_SECONDS = 4.0  # a database that hangs must still give a prompt 503
 
 
-class Batcher(Generic[Request, Answer]):
+class Batcher[Request, Answer]:
     """Requests that arrive while one batch is under way go together in the next.
 
     Nothing waits for a batch to fill, and a batch always starts after its requests arrived, so
@@ -65,7 +61,7 @@ class Batcher(Generic[Request, Answer]):
                         answer.set_result(result)
 
 
-def _give_up(answer: asyncio.Future[Answer]) -> None:
+def _give_up[Answer](answer: asyncio.Future[Answer]) -> None:
     if not answer.done():
         answer.set_exception(UnavailableError("The database did not answer in time."))
 

@@ -43,7 +43,7 @@ def _dialect(address: str, patience_seconds: float) -> Postgres | Sqlite:
             return Postgres(url, patience_seconds)
         if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
             return Sqlite(url, patience_seconds)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         pass
     raise InputError(
         "TASTEMAP_DATABASE_URL must look like postgresql://user:password@host/name "

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sized
 from datetime import datetime
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from sqlalchemy import Connection, func, select
@@ -18,8 +17,6 @@ BLOCK_RATINGS = 250_000  # large enough to hide round trips, small enough to kee
 LISTED_USERS = 1_000
 SCALE_NOTE = "scale"
 
-Block = TypeVar("Block", bound=Sized)
-
 
 def rating_blocks(
     database: Database, connection: Connection, *, dated: bool = True
@@ -33,7 +30,7 @@ def rating_blocks(
     return key_ranges(range(last_user + 1), read)
 
 
-def key_ranges(keys: range, read: Callable[[range], Block]) -> Iterator[Block]:
+def key_ranges[Block: Sized](keys: range, read: Callable[[range], Block]) -> Iterator[Block]:
     """What `read` gives for run after run of `keys`, each sized to hold about BLOCK_RATINGS."""
     first, span = keys.start, 500
     while first < keys.stop:

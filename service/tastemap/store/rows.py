@@ -1,19 +1,17 @@
 """The shapes of stored rows. `schema` explains the columns, and the API shows the public parts."""
 
 from datetime import datetime
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypedDict, cast
 
 from sqlalchemy import Result
-from typing_extensions import TypedDict
 
 from tastemap.models import RecipeName
 
-Row = TypeVar("Row")
 Trigger = Literal["request", "schedule", "first", "command"]
 FitOptions = dict[str, Any]  # what people fixed: recipe, dimensions, clusters, probes, scale
 
 
-def typed(kind: type[Row], rows: Result[*tuple[Any, ...]]) -> list[Row]:
+def typed[Row](kind: type[Row], rows: Result[*tuple[Any, ...]]) -> list[Row]:
     """A test holds each kind to its table's columns."""
     return [cast(Row, {str(name): value for name, value in row.items()}) for row in rows.mappings()]
 

@@ -22,7 +22,7 @@ class Viewer(NamedTuple):
     id: str
 
     @classmethod
-    def of(cls, user_id: str | None, visitor_id: str | None) -> "Viewer | None":
+    def of(cls, user_id: str | None, visitor_id: str | None) -> Viewer | None:
         if user_id:
             return cls("user", user_id)
         return cls("visitor", visitor_id) if visitor_id else None

@@ -25,7 +25,7 @@ _HIDDEN = {**cells.FLAGS, "1": True, "t": True, "y": True, "0": False, "f": Fals
 def from_json(text: str) -> Any:
     try:
         return _JSON.decode(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ValueError("is not valid JSON") from None
 
 
@@ -93,7 +93,7 @@ def _as_printed(text: str) -> list[Any] | None:
                 with warnings.catch_warnings(action="ignore"):  # about stray backslashes
                     parsed = ast.literal_eval(text)
                 return [parsed] if isinstance(parsed, dict) else list(parsed)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             pass
         raise ValueError("starts as a list, but cannot be read as one")
     return None

@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from tastemap.models.model import Model
 
 
-def _fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[ItemSpace, "Ranker"]:
+def _fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[ItemSpace, Ranker]:
     from tastemap.models.auto.signal_fitting import fit  # a server never needs scikit-learn
 
     return fit(data, settings, progress)
 
 
-def _ranker_of(model: "Model") -> Scorer:
+def _ranker_of(model: Model) -> Scorer:
     assert model.ranker
     return model.ranker
 

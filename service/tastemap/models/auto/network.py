@@ -38,7 +38,7 @@ class Network:
     offset: Floats  # one number, which makes a list's scores sum to about 1
 
     @classmethod
-    def fixed(cls) -> "Network":
+    def fixed(cls) -> Network:
         linear = np.array([FIXED_WEIGHTS.get(name, 0) for name in NAMES], np.float32)
         no_units = np.zeros((WIDTH, 0), np.float32)
         return cls(linear, no_units, linear[:0], linear[:0], np.array([FIXED_OFFSET], np.float32))

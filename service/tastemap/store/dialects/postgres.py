@@ -163,7 +163,7 @@ class Postgres:
             (to_json(list(rows)),),
         )
 
-    def copy_table(self, connection: Connection, table: Table, rows: "pa.Table") -> None:
+    def copy_table(self, connection: Connection, table: Table, rows: pa.Table) -> None:
         """Bulk insert Arrow rows, in the table's column order. Times are UTC, with no zone."""
         from pyarrow import csv
 
@@ -190,8 +190,8 @@ class Postgres:
                 to.write_row([person, part, moment, *rest])
 
     def read_table(
-        self, connection: Connection, query: sql.Select[*tuple[Any, ...]], schema: "pa.Schema"
-    ) -> "pa.Table":
+        self, connection: Connection, query: sql.Select[*tuple[Any, ...]], schema: pa.Schema
+    ) -> pa.Table:
         from pyarrow import csv
 
         statement = f"COPY ({spelled_out(connection, query)}) TO STDOUT (FORMAT csv, HEADER)"

@@ -112,7 +112,7 @@ class Sqlite:
         statement = f"UPDATE {table.name} SET {','.join(others)} WHERE {key}"
         driver_of(connection).executemany(statement, rows)
 
-    def copy_table(self, connection: Connection, table: Table, rows: "pa.Table") -> None:
+    def copy_table(self, connection: Connection, table: Table, rows: pa.Table) -> None:
         times = {column.name for column in table.columns if isinstance(column.type, Moment)}
         columns = (rows[n].cast("int64") if n in times else rows[n] for n in rows.column_names)
         self.copy(connection, table, zip(*(c.to_pylist() for c in columns), strict=True))
@@ -126,8 +126,8 @@ class Sqlite:
         self.copy(connection, histories, rows)
 
     def read_table(
-        self, connection: Connection, query: sql.Select[*tuple[Any, ...]], schema: "pa.Schema"
-    ) -> "pa.Table":
+        self, connection: Connection, query: sql.Select[*tuple[Any, ...]], schema: pa.Schema
+    ) -> pa.Table:
         import pyarrow as pa
 
         rows = driver_of(connection).execute(spelled_out(connection, query)).fetchall()
