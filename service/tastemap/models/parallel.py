@@ -1,4 +1,4 @@
-"""Independent pieces of a fit, run side by side."""
+"""Independent pieces of work, run side by side."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -30,3 +30,11 @@ def on_every_core[Job, Result](
     """On this machine's threads whatever the backend, for steps too short to be sent anywhere."""
     with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(function, jobs))
+
+
+def one_ahead[Job, Result](
+    function: Callable[[Job], Result], jobs: Iterable[Job]
+) -> Iterator[Result]:
+    """`map`, with the next result made in a thread while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        yield from pool.map(function, jobs, buffersize=1)

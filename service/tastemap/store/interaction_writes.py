@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +13,7 @@ from sqlalchemy import Row, delete, select
 from tastemap import limits
 from tastemap.interactions import InteractionSource
 from tastemap.models.implicit_feedback import PURCHASE, RETURN
+from tastemap.models.parallel import one_ahead
 from tastemap.progress import Progress, no_progress
 from tastemap.records import NO_TIME, Ints, arrival_times
 from tastemap.store.conversions import credit_purchases
@@ -36,6 +39,13 @@ class InteractionCounts:
     erased: int = 0  # a file's rows from before their person was erased
 
 
+class _Batch(NamedTuple):
+    rows: pa.Table  # as they would be stored, none twice
+    people: Ints  # per row: its person's number in the source
+    repeats: Ints  # per row: its number among those that are alike
+    erased: int
+
+
 def write_interactions(
     database: Database,
     source: InteractionSource,
@@ -54,9 +64,9 @@ def write_interactions(
         item_keys = write.item_keys(source.item_ids)
         first_visitor = len(source.user_ids) + len(source.guest_order_ids)
         buyers, posted, done = [], set[int](), 0
-        for batch in source.batches():
-            erased = people.were_erased(batch["person"].to_numpy(), batch["occurred_at"].to_numpy())
-            added = _add_batch(write, people, first_visitor, item_keys, batch.filter(~erased))
+        prepare = partial(_prepared, write, people, item_keys)
+        for batch in (one_ahead if file else map)(prepare, source.batches()):
+            added = _add_batch(write, people, first_visitor, batch)
             entries = entries_in(added)
             known = np.intersect1d(entries["person"], people.keys[~people.new])
             add_entries(database, connection, entries, known, trusted=trusted)
@@ -64,11 +74,9 @@ def write_interactions(
                 np.unique(entries["person"][np.isin(entries["kind"], (PURCHASE, RETURN))])
             )
             posted.update(() if file else added["fingerprint"].to_pylist())
-            counts.added, counts.erased = (
-                counts.added + len(added),
-                counts.erased + int(erased.sum()),
-            )
-            progress("Writing interactions", (done := done + len(batch)) / len(source))
+            counts.added += len(added)
+            counts.erased += batch.erased
+            progress("Writing interactions", (done := done + len(batch.rows)) / len(source))
 
         def is_new(row: Row[tuple[int, int]]) -> bool:
             return bool(row.import_id == write.import_id if file else row.fingerprint in posted)
@@ -103,18 +111,22 @@ def _add_people(write: Write, source: InteractionSource, trusted: bool) -> Peopl
     )
 
 
-def _add_batch(
-    write: Write, people: People, first_visitor: int, item_keys: Ints, batch: pa.Table
-) -> pa.Table:
-    """Appends the rows that are new to the log, and gives them."""
-    numbers = batch["person"].to_numpy()
-    rows, times = _log_rows(write, batch, people.keys[numbers], item_keys)
+def _prepared(write: Write, people: People, item_keys: Ints, given: pa.Table) -> _Batch:
+    """All that needs no database."""
+    erased = people.were_erased(given["person"].to_numpy(), given["occurred_at"].to_numpy())
+    numbers = (given := given.filter(~erased))["person"].to_numpy()
+    rows, times = _log_rows(write, given, people.keys[numbers], item_keys)
     hashes, events = identities(rows, times)
-    kept, repeats = distinct_rows(numbers, batch["file"].to_numpy(), hashes, events)
+    kept, repeats = distinct_rows(numbers, given["file"].to_numpy(), hashes, events)
     rows = rows.take(kept).set_column(2, "fingerprint", [hashes[kept] + repeats])
-    may_be_stored = ~people.new[numbers[kept]]
-    new = ~reported_undated(write, rows, repeats, may_be_stored)
-    new &= ~left_by_visitor(write, rows, numbers[kept] >= first_visitor)
+    return _Batch(rows, numbers[kept], repeats, int(erased.sum()))
+
+
+def _add_batch(write: Write, people: People, first_visitor: int, batch: _Batch) -> pa.Table:
+    """Appends the rows that are new to the log, and gives them."""
+    rows, may_be_stored = batch.rows, ~people.new[batch.people]
+    new = ~reported_undated(write, rows, batch.repeats, may_be_stored)
+    new &= ~left_by_visitor(write, rows, batch.people >= first_visitor)
     if not may_be_stored.any():  # nobody else can see this transaction's new people
         append_to_log(write.database, write.connection, rows := rows.filter(new))
         return rows

@@ -35,7 +35,7 @@ from tastemap.store.dialects.postgres_direct import DirectConnection
 if TYPE_CHECKING:
     import pyarrow as pa
 
-COPIED_ROWS = 2_000  # the server takes these in while the next are written out
+COPIED_ROWS = 15_000  # the server takes these in while the next are written out
 
 
 class Postgres:
@@ -165,13 +165,10 @@ class Postgres:
 
     def copy_table(self, connection: Connection, table: Table, rows: pa.Table) -> None:
         """Bulk insert Arrow rows, in the table's column order. Times are UTC, with no zone."""
-        from pyarrow import csv
-
-        statement = f"COPY {table.name} ({','.join(rows.column_names)}) FROM STDIN (FORMAT csv)"
+        statement = f"COPY {table.name} ({','.join(rows.column_names)}) FROM STDIN (FORMAT binary)"
         with driver_of(connection).cursor().copy(statement) as to:
-            for part in rows.to_batches(COPIED_ROWS):
-                csv.write_csv(part, text := io.BytesIO(), csv.WriteOptions(include_header=False))
-                to.write(text.getbuffer())
+            for data in binary.copy_arrow(rows.to_batches(COPIED_ROWS)):
+                to.write(data)
 
     @contextmanager
     def unless_duplicate(self, connection: Connection) -> Iterator[None]:

@@ -4,15 +4,20 @@ A whole import takes 9% longer with psycopg's rows and 18% longer with Arrow's C
 rows as objects adds a seventh to a refit.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tastemap.records import NO_TIME, History, Ratings
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 MICROSECONDS_TO_2000 = 946_684_800 * 10**6  # where its times start; NO_TIME is its -infinity
 RATING_TYPES = ("int4", "int4", "float8", "timestamptz")
 
+_COPY_START, _COPY_END = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 # Every value travels behind its length in bytes.
 _INT4, _FLOAT8, _INT8 = (np.dtype([("bytes", ">i4"), ("value", k)]) for k in (">i4", ">f8", ">i8"))
 _CELLS = (_INT4, _INT4, _FLOAT8, _INT8)
@@ -32,9 +37,34 @@ def copy_data(ratings: Ratings, *first: int) -> Iterator[bytes | memoryview]:
         present = np.ones(data.shape, bool)
         present[bare, -20:-12] = present[undated, -8:] = False
         data = data[present]
-    yield b"PGCOPY\n\xff\r\n\0" + bytes(8)
-    yield data.ravel().data
-    yield b"\xff\xff"
+    yield from (_COPY_START, data.ravel().data, _COPY_END)
+
+
+def copy_arrow(parts: Iterable[pa.RecordBatch]) -> Iterator[bytes | memoryview]:
+    """The same for texts, numbers and times, whose types must be the columns' own."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def big_endian(numbers: np.ndarray, nulls: pa.Buffer | None = None) -> pa.Array:
+        buffers = [nulls, pa.py_buffer(numbers.byteswap())]
+        fixed = pa.Array.from_buffers(pa.binary(numbers.itemsize), len(numbers), buffers)
+        return fixed.cast(pa.binary())
+
+    def cell(column: pa.Array) -> pa.Array:
+        if pa.types.is_string(column.type):
+            return column.cast(pa.binary())
+        if pa.types.is_timestamp(column.type):
+            column = pc.subtract(column.cast(pa.int64()), MICROSECONDS_TO_2000)
+        return big_endian(column.fill_null(0).to_numpy(), column.is_valid().buffers()[1])
+
+    yield _COPY_START
+    for part in filter(len, parts):
+        pieces = [part.num_columns.to_bytes(2)]
+        for values in map(cell, part.columns):
+            pieces += [big_endian(pc.binary_length(values).fill_null(-1).to_numpy()), values]
+        rows = pc.binary_join_element_wise(*pieces, b"", null_handling="replace")
+        yield memoryview(rows.buffers()[2])[: rows.total_values_length].cast("B")
+    yield _COPY_END
 
 
 def to_arrays(ratings: Ratings, type_oids: list[int]) -> list[bytes]:
