@@ -106,7 +106,7 @@ def against_a_personal_list(client: Client, titles: Sequence[str]) -> float:
         "a search": searches(titles),
     }
     loads = {name: partial(load, client.base_url, each) for name, each in requests.items()}
-    rates = side_by_side(loads | {"100 rules": with_rules})
+    rates = side_by_side(loads | {"100 rules": with_rules}, rounds=7)
     plain = rates.pop("a personal list").per_second
     report("personal lists", plain, "/s")
     for (name, rate), most in zip(rates.items(), (3, 1.2, 5, 1.2), strict=True):

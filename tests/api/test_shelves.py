@@ -109,3 +109,12 @@ def test_a_page_can_be_for_a_posted_session(unchanging):
     assert len(ids(everything)) == 79 and "horror-01" not in ids(everything) + ids(popular)
     both = {"shelves": [{"kind": "popular"}], "user_id": "u0", **rows}
     assert unchanging.post("/v1/shelves", json=both).status_code == 422
+
+
+@pytest.mark.parametrize(
+    "body", [b"{", b"[" * 50_000, b"\xff", b"[]", b'{"shelves": [{"kind": 1}]}'], ids=range(5)
+)
+@pytest.mark.parametrize("type_", ["application/json", "application/json; charset=utf-8"])
+def test_a_bad_body_is_refused_with_its_cause(unchanging, body, type_):
+    refusal = unchanging.post("/v1/shelves", content=body, headers={"content-type": type_})
+    assert refusal.status_code in (400, 422) and "body" in refusal.json()["detail"]

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import Field
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from tastemap import limits
 from tastemap.api.access import has_api_key
+from tastemap.engine.options import Options
+from tastemap.errors import InputError
 
 Row = TypeVar("Row")
 Batch = Annotated[list[Row], Field(max_length=limits.BATCH_ROWS, fail_fast=True)]
@@ -23,12 +26,12 @@ class BoundedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_bounded(request: Request) -> Response:
-            return await handle(_BoundedRequest(request.scope, request.receive))
+            return await handle(BoundedRequest(request.scope, request.receive))
 
         return handle_bounded
 
 
-class _BoundedRequest(Request):
+class BoundedRequest(Request):
     async def json(self) -> Any:
         body = await self.body()
         most = limits.BODY_VALUES if has_api_key(self) else limits.PUBLIC_BODY_VALUES
@@ -38,6 +41,15 @@ class _BoundedRequest(Request):
         if isinstance(document, list) and len(document) > limits.BATCH_ROWS:
             raise HTTPException(422, f"A batch may have at most {limits.BATCH_ROWS} rows.")
         return document
+
+    async def checked(self, kind: Any) -> Options:
+        """The body as that kind of `Options`, for a route that FastAPI is not asked to inject."""
+        try:
+            return cast(Options, kind.checked(await self.json(), "body"))
+        except HTTPException as error:
+            raise InputError(error.detail) from None
+        except (ValueError, RecursionError, ClientDisconnect) as error:
+            raise InputError(f"body: cannot be read as JSON. {error}") from None
 
 
 def _with_few_fields(fields: dict[str, Any]) -> dict[str, Any]:

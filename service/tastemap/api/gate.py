@@ -10,6 +10,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from tastemap import limits
 from tastemap.api.access import Access
+from tastemap.api.bodies import BoundedRequest
 from tastemap.api.metrics import Metrics
 from tastemap.api.problems import error_response, too_large
 from tastemap.errors import TastemapError
@@ -53,17 +54,21 @@ class Gate:
         path = scope["path"] = scope["raw_path"].decode("latin-1")
         headers = dict(scope["headers"])
         scope["caller"] = await self.access.admit(scope, headers)
-        if scope["method"] == "GET":
-            # FastAPI's routing and injection would cut these routes' rate by 24% to 38%.
-            for route in self.hot_routes:
-                if match := route.path_regex.match(path):
-                    scope["app"], scope["route"] = self.app, route
-                    named = match.groupdict().items()
-                    ids = [route.param_convertors[name].convert(text) for name, text in named]
-                    response = await route.endpoint(Request(scope), *ids)
-                    return await response(scope, receive, send)  # type: ignore[no-any-return]
-        elif path.startswith("/v1/") and int(headers.get(b"content-length", 0)) > limits.BODY_BYTES:
+        length = int(headers.get(b"content-length", 0))
+        if length > limits.BODY_BYTES and path.startswith("/v1/"):
             return await too_large()(scope, receive, send)
+        has_json = length and headers.get(b"content-type") == b"application/json"
+        # FastAPI's routing and injection would cut these routes' rate by up to 38%.
+        for route in self.hot_routes:
+            is_hot = route.methods == {scope["method"]} and (has_json or not route.body_field)
+            if is_hot and (match := route.path_regex.match(path)):
+                scope["app"], scope["route"] = self.app, route
+                request, named = BoundedRequest(scope, receive), match.groupdict().items()
+                given = [route.param_convertors[name].convert(text) for name, text in named]
+                if route.body_field:
+                    given.append(await request.checked(route.body_field.field_info.annotation))
+                response = await route.endpoint(request, *given)
+                return await response(scope, receive, send)  # type: ignore[no-any-return]
         return await self.app(scope, receive, send)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:

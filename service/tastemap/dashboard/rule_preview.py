@@ -23,5 +23,5 @@ def preview(service: ServiceDep, trial: Trial) -> Response:
     engine, rule = service.engine, trial.rule
     before, after = (engine.page(trial.page, each)[0].document() for each in (None, rule))
     catalogue = service.cache.recommender.catalogue
-    matches = int((catalogue.passing(rule.items) & catalogue.listed).sum())
+    matches = int(catalogue.passing(rule.items, catalogue.listed).sum())
     return json_response({"before": before, "after": after, "matches": matches})

@@ -1,7 +1,6 @@
 """The one engine. HTTP, Python, commands and exports all get their lists here."""
 
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -44,7 +43,7 @@ class Engine:
             rules = self.cache.policy.rules.with_trial(on_trial)
             plans = [self._completed(plan, []).under(rules) for plan in plans]
         histories = read_histories(self.database, plans[0].request.people)
-        return self.make_page(plans, next(iter(histories), NO_HISTORY))
+        return [*self.make_page(plans, next(iter(histories), NO_HISTORY))]
 
     def plan(self, request: ListRequest) -> ListPlan:
         """Quick, and from memory alone. Refuses what may not be asked."""
@@ -71,13 +70,12 @@ class Engine:
         candidates = self._candidates(plan, histories, above)
         return ListResult(plan, pipeline.rank(plan.context, candidates))
 
-    def make_page(self, plans: Sequence[ListPlan], history: History) -> Sequence[ListResult]:
+    def make_page(self, plans: Sequence[ListPlan], history: History) -> Iterator[ListResult]:
         """Shelves for one person, from the top down."""
-        results = deque[ListResult]()
+        above: tuple[Ranked, ...] = ()
         for plan in plans:
-            histories = [history] * len(plan.request.people)
-            results.append(self.make(plan, histories, [each.ranked for each in results]))
-        return results
+            yield (result := self.make(plan, [history] * len(plan.request.people), above))
+            above += (result.ranked,)
 
     def _candidates(
         self, plan: ListPlan, histories: Sequence[History], above: Sequence[Ranked]
@@ -160,15 +158,16 @@ class Engine:
         if not (context.recommender.serving or context.recommender.live_popularity):
             recommender = self.cache.current()
             request, context, *_ = plan = self.cache.policy.plan(request, recommender)
-        if above:
-            context = context.leaving_out(np.concatenate([each.keys for each in above]))
         if request.kind == "personal":
             hides_seen = bool(request.query.user_id)
         else:
             hides_seen = request.kind != "search" and request.query.seen == "exclude"
+        left_out = [each.keys for each in above]
         if hides_seen and histories:
-            context = context.leaving_out(histories[-1].seen)
-        return plan if context is plan.context else plan._replace(context=context)
+            left_out.append(histories[-1].seen)
+        if not left_out:
+            return plan
+        return plan._replace(context=context.leaving_out(np.concatenate(left_out)))
 
     def _check_public(self, request: ListRequest) -> None:
         if request.for_visitor:

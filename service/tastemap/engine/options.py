@@ -108,7 +108,8 @@ class Options(BaseModel):
         cls, query: Mapping[str, list[str]], place: str, *, strict: bool = False
     ) -> Self:
         """From the names and values of a URL. Unless `strict`, a cache-buster may pass."""
-        fields, given, unknown = cls.model_fields, dict[str, Any](), 0
+        fields, unknown = cls.names(), 0
+        given: dict[str, Any] = {}
         for name, values in query.items():
             if name in fields and name not in PREFIXES.values():
                 given[name] = values if name in cls.repeatable() else values[-1]
@@ -125,6 +126,11 @@ class Options(BaseModel):
         """The option that an unknown name is nearly that of."""
         names = cls.model_fields.keys() - {name, *PREFIXES.values()}
         return next(iter(get_close_matches(name[:50], list(names), 1, cutoff=0.8)), None)
+
+    @classmethod
+    @cache
+    def names(cls) -> frozenset[str]:
+        return frozenset(cls.model_fields)
 
     @classmethod
     @cache
@@ -169,15 +175,19 @@ class FilterOptions(Options):
     def _group_filters(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        for name in given.keys() - cls.model_fields.keys():
+        others = given.keys() - cls.names()
+        for name in others:
             value = (
                 given[name][-1] if isinstance(given[name], list) and given[name] else given[name]
             )
             compares = not is_attribute_filter(name) or not {*"<>!"}.isdisjoint(name)
             if compares and (meant := meant_filter(name, value)):
                 raise ValueError(f"{name} is no filter. Did you mean {meant}?")
-        single = {n: [given[n]] for n in cls.repeatable() if isinstance(given.get(n), str | int)}
-        return with_filters_grouped(given | single)
+        lists = cls.repeatable().intersection(given)
+        given = given | {
+            name: [given[name]] for name in lists if isinstance(given[name], str | int)
+        }
+        return with_filters_grouped(given) if others else given
 
     def filters(self, candidates: Sequence[str] | None = None) -> Filters:
         return Filters(
@@ -199,8 +209,11 @@ class QueryOptions(FilterOptions, PageOptions):
 
     @cached_property
     def query(self) -> ListQuery:
-        given = {name: getattr(self, name) for name in self.model_fields_set & _QUERY_FIELDS}
-        return ListQuery(**given, filters=self.filters(self.candidate))
+        named = self.model_fields_set
+        given = {name: getattr(self, name) for name in named & _QUERY_FIELDS}
+        if self.candidate is not None or not named.isdisjoint(FilterOptions.names()):
+            given["filters"] = self.filters(self.candidate)
+        return ListQuery(**given)
 
 
 class BrowseOptions(QueryOptions):

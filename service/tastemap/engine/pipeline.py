@@ -60,7 +60,8 @@ class Context(NamedTuple):
         """Per key, whether it passes the filters and is neither excluded nor among `barred`."""
         mask = self.eligible.mask.copy()
         for keys in (self.excluded, *barred):
-            mask.put(keys[keys < len(mask)], False)  # a history may be newer than the catalogue
+            if len(keys):
+                mask.put(keys[keys < len(mask)], False)  # a history may be newer than the catalogue
         return mask
 
     def leaving_out(self, keys: Ints) -> Context:

@@ -141,6 +141,7 @@ class Recommender:
         """With its indexes built, so that no request has to wait for them."""
         eligible = self.catalogue.eligible(Filters())
         _ = self.popular_now, self.cluster_ids, self.every_key, eligible.keys, eligible.others
+        _ = self.serving and self.serving.borrowers
         if self.public_attributes is not None and not self.is_public:
             self.public.warmed()
         return self

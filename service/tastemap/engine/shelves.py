@@ -90,22 +90,20 @@ class Page(options.Options):
         return self
 
     def requests(self) -> list[ListRequest]:
-        return [
-            self._request(shelf)._replace(ratings=self.ratings, interactions=self.interactions)
-            for shelf in self.shelves
-        ]
+        return [*map(self._request, self.shelves)]
 
     def _request(self, shelf: Shelf) -> ListRequest:
-        query = shelf.query._replace(visitor_id=self.visitor_id)
-        for_visitor = bool(
-            self.visitor_id and not (self.user_id or self.ratings or self.interactions)
+        user_id, ratings, interactions = self.user_id, self.ratings, self.interactions
+        is_personal = shelf.kind == "recommendations"
+        return ListRequest(
+            "personal" if shelf.kind == "recommendations" else shelf.kind,
+            shelf.query._replace(
+                visitor_id=self.visitor_id, user_id=None if is_personal else user_id
+            ),
+            item_id=(shelf.item_id or "") if shelf.kind in ("because", "similar") else "",
+            basket=shelf.item_id if shelf.kind == "together" else (),
+            user_ids=[user_id] if user_id and is_personal else (),
+            ratings=ratings,
+            interactions=interactions,
+            for_visitor=bool(self.visitor_id and not (user_id or ratings or interactions)),
         )
-        if shelf.kind == "recommendations":
-            user_ids = [self.user_id] if self.user_id else []
-            return ListRequest("personal", query, user_ids=user_ids, for_visitor=for_visitor)
-        request = ListRequest(
-            shelf.kind, query._replace(user_id=self.user_id), for_visitor=for_visitor
-        )
-        if shelf.kind == "together":
-            return request._replace(basket=shelf.item_id)
-        return request._replace(item_id=getattr(shelf, "item_id", None) or "")

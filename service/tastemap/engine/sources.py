@@ -88,9 +88,8 @@ def because(context: Context, history: History, used: Sequence[int] = ()) -> Ran
         (items, values, _, times), preferences = taste.history, taste.preferences
         is_lukewarm = ~np.isnan(values) & (preferences < WARM_RATING)
         latest = items if times is None else times
-        for row in np.lexsort((recommender.popularity[items], preferences, latest, ~is_lukewarm))[
-            ::-1
-        ]:
+        order = np.lexsort((recommender.popularity[items], preferences, latest, ~is_lukewarm))
+        for row in order[::-1]:
             key = int(items[row])
             if preferences[row] > 0 and context.catalogue.listed[key] and key not in used:
                 return replace(similar(context, key), seed=key)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tastemap.models.borrowing import Borrowers
 from tastemap.models.events import Events
 from tastemap.models.fitting import fit_model
 from tastemap.models.scorer import Taste
@@ -17,6 +18,7 @@ def precompile() -> None:
     taste = Taste(history, model.preferences(history))
     keys, _ = model.scorer(taste).candidates(taste, model.counts > 0, history.items)
     model.scorer(taste).terms(taste, keys)
+    Borrowers(keys, keys[:, None], model.n_items).means(keys, np.ones(len(keys)), model.counts > 0)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 
 import threading
 from bisect import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +12,10 @@ from numpy.typing import ArrayLike
 from tastemap.errors import NotFoundError
 from tastemap.ranking.filters import (
     GENRES,
+    NO_VALUES,
     Eligible,
     Filters,
+    Ordered,
     Postings,
     position_of,
     positions_of,
@@ -44,9 +47,10 @@ class Catalogue:
         self._by_id: Ints = np.zeros(0, np.int32)
         self._search_texts: list[str] | None = None
         self._postings: dict[str, Postings] = {}
-        self._positions: dict[tuple[str, bool], Floats] = {}  # by name, and whether of dates
+        self._positions: dict[tuple[str, bool], Ordered] = {}  # by name, and whether of dates
         self._attribute_names = {GENRES}  # that any item has had
         self._eligible: dict[Filters, Eligible] = {}
+        self._latest: tuple[Filters, Eligible] | None = None
         self.words = WordIndex()  # shared with every later state of the catalogue
 
     @classmethod
@@ -96,19 +100,19 @@ class Catalogue:
             for name, postings in list(self._postings.items())
         }
         fresh._positions = {
-            kind: column(old, positions_of(changed, *kind))
+            kind: old.with_values(keys, positions_of(changed, *kind), len(fresh))
             for kind, old in list(self._positions.items())
         }
         fresh._attribute_names = self._attribute_names.union(
             *(item.attributes for item in changed if item.attributes)
         )
-        fresh._eligible = {}
+        fresh._eligible, fresh._latest = {}, None
         return fresh
 
     def without(self, unlisted: Mask) -> Catalogue:
         """A view that shares this one's indexes."""
         view = copy(self)
-        view.listed, view._eligible = self.listed & ~unlisted, {}
+        view.listed, view._eligible, view._latest = self.listed & ~unlisted, {}, None
         return view
 
     def _places(self, item_ids: Iterable[str]) -> list[int]:
@@ -130,55 +134,62 @@ class Catalogue:
 
     def eligible(self, filters: Filters) -> Eligible:
         """The listed items that pass `filters`."""
-        if not (found := self._eligible.get(filters)):
-            found = Eligible(self.listed & self.passing(filters))
-            if filters.size() <= CACHED_FILTER_BYTES:
-                if len(self._eligible) >= CACHED_FILTERS:
-                    self._eligible = {}
-                self._eligible[filters] = found
+        if found := self._eligible.get(filters):
+            return found
+        if (latest := self._latest) and latest[0] == filters:
+            return latest[1]
+        found = Eligible(self.passing(filters, self.listed))
+        if filters.are_ranges():  # quick to apply, and often new: they would only crowd the cache
+            self._latest = filters, found
+        elif filters.size() <= CACHED_FILTER_BYTES:
+            if len(self._eligible) >= CACHED_FILTERS:
+                self._eligible = {}
+            self._eligible[filters] = found
         return found
 
     def has_ready(self, filters: Filters) -> bool:
         """If not, `eligible` may have to go through the items one by one."""
-        if filters in self._eligible:
-            return True
-        if filters._replace(ranges=(), min_year=None, max_year=None) != Filters():
-            return False
-        bounds = ((name, position_of(at)) for name, *both in filters.ranges for at in both)
+        if not filters.are_ranges():
+            return filters in self._eligible or not any(filters)
+        bounds = ((name, position_of(at)) for name, *both in filters.ranges for at in both if at)
         return all((name, at[0]) in self._positions for name, at in bounds if at)
 
-    def passing(self, filters: Filters) -> Mask:
-        mask = np.ones(len(self), bool)
+    def passing(self, filters: Filters, among: Mask | None = None) -> Mask:
+        """Not to be written to: it may be `among` itself."""
+        everything = np.ones(len(self), bool) if among is None else among
+        return reduce(np.logical_and, self._conditions(filters), everything)
+
+    def _conditions(self, filters: Filters) -> Iterator[Mask]:
         if filters.min_year is not None:
-            mask &= self.years >= filters.min_year
+            yield self.years >= filters.min_year
         if filters.max_year is not None:
-            mask &= self.years <= filters.max_year
+            yield self.years <= filters.max_year
         if filters.candidates is not None:
-            mask &= self._mask([self.keys(filters.candidates)])
+            yield self._mask([self.keys(filters.candidates)])
         for name, values in [(GENRES, filters.genres), *filters.attributes]:
             if values:
-                mask &= self._having(name, values)
+                yield self._having(name, values)
         for name, values in [(GENRES, filters.excluded_genres), *filters.excluded_attributes]:
             if values:
-                mask &= ~self._having(name, values)
+                yield ~self._having(name, values)
         for name, low, high in filters.ranges:
             if at := position_of(low):
-                mask &= self._ordered(name, at[0]) >= at[1]
+                yield self._ordered(name, at[0]).at_least(at[1])
             if at := position_of(high, end_of_day=True):
-                mask &= self._ordered(name, at[0]) <= at[1]
-        return mask
+                yield self._ordered(name, at[0]).at_most(at[1])
 
     def _having(self, name: str, values: Iterable[str]) -> Mask:
         postings = self._indexed(name)
         return self._mask(np.fromiter(postings.get(value, ()), np.int32) for value in {*values})
 
-    def _ordered(self, name: str, dates: bool) -> Floats:
-        if name not in self._attribute_names:
-            return self.years if (name, dates) == ("year", False) else np.array([np.nan])
+    def _ordered(self, name: str, dates: bool) -> Ordered:
+        if name not in self._attribute_names and name != "year":
+            return NO_VALUES
         if (name, dates) not in self._positions:
             with _INDEXING:
                 if (name, dates) not in self._positions:
-                    self._positions[name, dates] = positions_of(self.items, name, dates)
+                    keys, values = np.arange(len(self)), positions_of(self.items, name, dates)
+                    self._positions[name, dates] = NO_VALUES.with_values(keys, values, len(self))
         return self._positions[name, dates]
 
     @property

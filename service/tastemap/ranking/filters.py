@@ -44,6 +44,12 @@ class Filters(NamedTuple):
         named = [name for name, _ in (*self.attributes, *self.excluded_attributes)]
         return named + [bounds.name for bounds in self.ranges]
 
+    def are_ranges(self) -> bool:
+        """And nothing else."""
+        years = self.min_year, self.max_year
+        is_set = bool(self.ranges) or years != (None, None)
+        return is_set and self == Filters((), (), *years, ranges=self.ranges)
+
     def size(self) -> int:
         """Roughly the bytes that it holds."""
         groups = [self.genres, self.excluded_genres, self.candidates or (), self.attribute_names()]
@@ -92,7 +98,7 @@ def updated(postings: Postings, removed: Postings, added: Postings) -> Postings:
 
 def position_of(value: object, *, end_of_day: bool = False) -> tuple[bool, float] | None:
     """Whether a value is a date, and where it stands among its kind; None if it has no order."""
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    if value is None or isinstance(value, bool) or not isinstance(value, (str, float, int)):
         return None
     try:  # not `suppress`, which would take most of the time of indexing a catalogue
         return (False, number) if math.isfinite(number := float(value)) else None
@@ -106,8 +112,38 @@ def position_of(value: object, *, end_of_day: bool = False) -> tuple[bool, float
 
 def positions_of(items: Iterable[Item], name: str, dates: bool) -> Floats:
     """Per item, its attribute as a number or a time; NaN where it is not one."""
-    found = (position_of((item.attributes or {}).get(name)) for item in items)
+    is_year = name == "year"  # the item's own, unless it has such an attribute
+    found = (
+        position_of((item.attributes or {}).get(name, item.year if is_year else None))
+        for item in items
+    )
     return np.array([at[1] if at and at[0] == dates else np.nan for at in found], np.float64)
+
+
+class Ordered(NamedTuple):
+    """An attribute as each item's rank among its values, which is a few times quicker to scan."""
+
+    levels: Floats  # sorted and distinct; the last is NaN, for the items with no value
+    ranks: Ints  # per key
+
+    def with_values(self, keys: Ints | list[int], values: Floats, size: int) -> Ordered:
+        levels = np.union1d(self.levels, values)
+        ranks = np.full(size, len(levels) - 1, np.min_scalar_type(len(levels)))
+        is_same = len(levels) == len(self.levels)
+        ranks[: len(self.ranks)] = (
+            self.ranks if is_same else levels.searchsorted(self.levels)[self.ranks]
+        )
+        ranks[keys] = levels.searchsorted(values)
+        return Ordered(levels, ranks)
+
+    def at_least(self, bound: float) -> Mask:
+        return (self.ranks >= int(self.levels.searchsorted(bound))) & self.at_most(np.inf)
+
+    def at_most(self, bound: float) -> Mask:
+        return self.ranks < int(self.levels.searchsorted(bound, "right"))
+
+
+NO_VALUES = Ordered(np.array([np.nan]), np.zeros(1, np.uint8))
 
 
 def _labels(item: Item, name: str) -> Iterable[str]:

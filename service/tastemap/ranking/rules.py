@@ -68,7 +68,7 @@ class Effects:
             if rule.items.candidates is not None:
                 keys = self.catalogue.keys(dict.fromkeys(rule.items.candidates))
             else:
-                keys = np.flatnonzero(self.catalogue.passing(rule.items) & self.catalogue.listed)
+                keys = np.flatnonzero(self.catalogue.passing(rule.items, self.catalogue.listed))
                 keys = keys[np.argsort(-self._popularity[keys], kind="stable")]
             place, pinned = (rule.position or 1) - 1, keys[: limits.PINNED_ITEMS].tolist()
             pins += [Pin(place, key, rule) for key in pinned]

@@ -3,6 +3,7 @@
 from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,6 +18,9 @@ from tastemap.models.vectors import unit_rows
 from tastemap.ranking.filters import Eligible
 from tastemap.ranking.item_map import ItemMap
 from tastemap.records import Floats, History, Ints, Item, Mask, is_among
+
+if TYPE_CHECKING:
+    from tastemap.models.borrowing import Borrowers
 
 # An unrated item gets this share of its nearest rated items' score. More would flood every list.
 BORROWED_SHARE = 0.4
@@ -82,19 +86,25 @@ class ServingModel:
         """The eligible items that may top a list. An unrated item borrows from its anchors."""
         scorer, allowed = self.model.scorer(taste), self.shareable(eligible)
         keys, scores = scorer.candidates(taste, allowed, left_out)
-        borrowers, anchors = self._borrowers
-        if not len(borrowers) or not len(keys) or taste.seen == "only":
+        if not (borrowers := self.borrowers) or not len(keys) or taste.seen == "only":
             return keys, scores
         lenders, lent = keys, scores
         if eligible.is_narrow:  # few anchors would pass, and yet they lend their scores
-            lenders, lent = scorer.candidates(taste, self.model.counts > 0, left_out[:0])
-        by_key = np.zeros(self.model.n_items, np.float32)
-        by_key[taste.history.items[taste.preferences > 0]] = lent.max(initial=0)
-        by_key[lenders] = lent
-        borrowed = BORROWED_SHARE * by_key.take(anchors).mean(axis=0)
-        kept = np.flatnonzero(eligible.mask.take(borrowers) & (borrowed > 0))
-        kept = kept[~is_among(borrowers[kept], left_out)] if len(left_out) else kept
-        return np.append(keys, borrowers[kept]), np.append(scores, borrowed[kept])
+            lenders, lent = scorer.candidates(taste, self._rated, left_out[:0])
+        liked = taste.history.items[taste.preferences > 0]  # each lends the best score of all
+        if taste.seen == "include" or taste.history.implied is not None:  # some may be candidates
+            liked = liked[~is_among(liked, lenders)]
+        lent = np.concatenate([lent, np.full(len(liked), lent.max(initial=0))])
+        more, borrowed = borrowers.means(
+            np.concatenate([lenders, liked]), BORROWED_SHARE * lent, eligible.mask
+        )
+        if len(left_out):
+            more, borrowed = more[kept := ~is_among(more, left_out)], borrowed[kept]
+        return np.concatenate([keys, more]), np.concatenate([scores, borrowed])
+
+    @cached_property
+    def _rated(self) -> Mask:
+        return self.model.counts > 0
 
     def shareable(self, eligible: Eligible) -> Mask:
         """The eligible items, less those that this view must treat as unrated."""
@@ -115,9 +125,8 @@ class ServingModel:
         scores = np.pad(scores, (0, max(size - len(scores), 0)))
         if self.withheld is not None:
             scores[self.withheld] = 0
-        keys, anchors = self._borrowers
-        if len(keys):
-            scores[keys] = BORROWED_SHARE * scores.take(anchors).mean(axis=0)
+        if borrowers := self.borrowers:
+            scores[borrowers.keys] = BORROWED_SHARE * scores.take(borrowers.anchors).mean(axis=1)
         return scores
 
     def model_terms(self, taste: Taste, items: Ints) -> Floats:
@@ -125,10 +134,10 @@ class ServingModel:
         terms = np.zeros((len(taste.preferences), len(items)), np.float32)
         rated, scorer = self.model.has_ratings(items), self.model.scorer(taste)
         terms[:, rated] = scorer.terms(taste, items[rated])
-        keys, anchors = self._borrowers
-        for column in np.flatnonzero(np.isin(items, keys)):
-            own_anchors = anchors[:, keys == items[column]].ravel()
-            terms[:, column] = BORROWED_SHARE * scorer.terms(taste, own_anchors).mean(axis=1)
+        if borrowers := self.borrowers:
+            for column in np.flatnonzero(np.isin(items, borrowers.keys)):
+                anchors = borrowers.anchors[borrowers.keys == items[column]].ravel()
+                terms[:, column] = BORROWED_SHARE * scorer.terms(taste, anchors).mean(axis=1)
         return terms
 
     def content_scores(self, history: History, size: int) -> Floats:
@@ -153,10 +162,13 @@ class ServingModel:
         return vectors * self.model.preferences(history)[:, None]
 
     @cached_property
-    def _borrowers(self) -> tuple[Ints, Ints]:
-        """Placed items with no ratings, and anchors × those items."""
-        if not self.content_embeddings:
-            return np.empty(0, np.intp), np.empty((0, 0), np.intp)
-        unrated = ~self.model.has_ratings(self.content_embeddings.keys)
-        anchors = np.ascontiguousarray(self.content_embeddings.anchors[unrated].T, np.intp)
-        return self.content_embeddings.keys[unrated], anchors
+    def borrowers(self) -> Borrowers | None:
+        """The placed items that have no ratings."""
+        if not (placed := self.content_embeddings):
+            return None
+        from tastemap.models.borrowing import Borrowers
+
+        unrated = ~self.model.has_ratings(placed.keys) & (placed.anchors.size > 0)
+        if not unrated.any():
+            return None
+        return Borrowers(placed.keys[unrated], placed.anchors[unrated], self.model.n_items)

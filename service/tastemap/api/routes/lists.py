@@ -135,4 +135,4 @@ async def shelves(request: Request, page: Annotated[Page, Body(examples=[_PAGE])
     return await page_response(request, page)
 
 
-HOT_ENDPOINTS = (similar_items, together, recommendations, visitor_recommendations, search)
+HOT_ENDPOINTS = (similar_items, together, recommendations, visitor_recommendations, search, shelves)
