@@ -11,19 +11,24 @@ const REST = 5; // after a redraw, for so many times as long as it took
 export let status = null;
 
 const watchers = new Set();
-const ask = latestOnly(() =>
-  get("/dashboard/status", AbortSignal.timeout(PATIENCE_MS)).catch((error) => ({ error })),
-);
-let timer, isStopped;
+let timer, latest; // the request that was sent last, with its outcome; none once stopped
 
 export const openFit = () => status.schedule.trainings.findLast((fit) => !fit.finished_at);
 
 /** Call it after a change, too. Then the views follow at once, without their rest. */
-export async function beat({ routine = false } = {}) {
+export function beat({ routine = false } = {}) {
   clearTimeout(timer);
-  isStopped = false;
-  const { error, ...answer } = await ask();
-  if (isStopped) throw new DOMException("stopped", "AbortError");
+  const own = (latest = {});
+  own.outcome = get("/dashboard/status", AbortSignal.timeout(PATIENCE_MS))
+    .catch((error) => ({ error }))
+    .then((answer) => {
+      if (!latest) throw new DOMException("stopped", "AbortError");
+      return latest === own ? adopt(answer, routine) : latest.outcome;
+    });
+  return own.outcome;
+}
+
+async function adopt({ error, ...answer }, routine) {
   if (error && (!status || [401, 403].includes(error.status))) throw error;
   status = error ? { ...status, offline: true } : answer;
   document.querySelector("#offline").hidden = !error;
@@ -38,7 +43,7 @@ function next() {
 
 export function stopPulse() {
   clearTimeout(timer);
-  [status, isStopped] = [null, true];
+  status = latest = null;
   document.querySelector("#offline").hidden = true;
 }
 
@@ -67,9 +72,9 @@ export function watch(signal, pick, onChange) {
 /** A part of a view that `draw` fills now, and again whenever `pick` changes. */
 export async function live(signal, pick, draw) {
   const part = h("div.stack"),
-    latest = latestOnly(draw);
+    newest = latestOnly(draw);
   const redraw = async () => {
-    const content = await latest();
+    const content = await newest();
     keepingFocus(part, () => fill(part, content));
   };
   watch(signal, pick, redraw);

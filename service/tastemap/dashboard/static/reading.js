@@ -75,7 +75,9 @@ export function account({ name, rows, skipped, facts, problems, preview, notes }
   const cell = (value) =>
     typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? "");
   const found = Object.entries(facts).filter(([, value]) => value !== "none");
-  const absent = Object.keys(facts).filter((fact) => facts[fact] === "none").join(", ");
+  const absent = Object.keys(facts)
+    .filter((fact) => facts[fact] === "none")
+    .join(", ");
   const names = [...new Set(preview.flatMap(Object.keys))];
   const columns = names.map((column) => [column, (row) => cell(row[column])]);
   return h(
@@ -83,7 +85,9 @@ export function account({ name, rows, skipped, facts, problems, preview, notes }
     h("h3", `${name}: ${counted(rows, "row")}`),
     h(
       "dl.facts",
-      [...found, ...(absent ? [["no column for", absent]] : [])].map(([fact, value]) => h("div", h("dt", fact), h("dd", value))),
+      [...found, ...(absent ? [["no column for", absent]] : [])].map(([fact, value]) =>
+        h("div", h("dt", fact), h("dd", value)),
+      ),
     ),
     h("div.raw", table("First rows", Object.fromEntries(columns), preview)),
     notes.length > 0 && h("div.note.plain", h("span.lines", notes.join("\n"))),

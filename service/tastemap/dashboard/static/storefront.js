@@ -51,6 +51,7 @@ export function storefront(viewer) {
   const shelves = h("div.stack"),
     inBasket = h("ul.items"),
     glance = h("p.glance", { "aria-hidden": "true" });
+  const { offered } = session;
   let turn = Promise.resolve(),
     listed = new Set();
 
@@ -63,7 +64,7 @@ export function storefront(viewer) {
       const body = { ...viewer.who(next.ratings), shelves: plan.map(({ asked }) => asked) };
       const lists = (await post(ADDRESS, body)).shelves;
       await viewer.prepare?.(lists[Number(next.basket.size > 0)]);
-      viewer.signal.throwIfAborted();
+      if (session.offered !== offered) return; // locked meanwhile
       Object.assign(session, next);
       draw(plan, lists, body);
     });
@@ -113,7 +114,11 @@ export function storefront(viewer) {
       h("span", h("strong", label), lists[n].items.slice(0, 3).map(withoutYear).join(" · ")),
     ];
     const hasBasket = session.basket.size > 0;
-    fill(glance, hasBasket && line("Goes with it", 0), viewer.rates && line("Recommended", Number(hasBasket)));
+    fill(
+      glance,
+      hasBasket && line("Goes with it", 0),
+      viewer.rates && line("Recommended", Number(hasBasket)),
+    );
     viewer.onDrawn?.();
   }
 

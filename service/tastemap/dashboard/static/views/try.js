@@ -11,11 +11,10 @@ import { storefront } from "../storefront.js";
 
 const STARTERS = "/v1/recommendations?diversity=0.8&limit=6&fields=genres,attributes";
 
-export async function render({ mount, signal }) {
+export async function render({ mount }) {
   const steps = ratingSteps(status.scale),
     own = h("ul.items.own");
   const page = storefront({
-    signal,
     you: "you",
     because: "Because you liked",
     who: (ratings) => ({ ratings: [...ratings].map(([item_id, rating]) => ({ item_id, rating })) }),
@@ -33,7 +32,7 @@ export async function render({ mount, signal }) {
         await page.change(({ ratings }) =>
           ratings.get(item_id) === value ? ratings.delete(item_id) : ratings.set(item_id, value),
         );
-        if (!session.offered.has(item_id)) offer(item);
+        if (session.ratings.has(item_id) && !session.offered.has(item_id)) offer(item);
       });
       const pressed = String(session.ratings.get(item_id) === value);
       return h(

@@ -9,7 +9,7 @@ import { storefront } from "../storefront.js";
 
 const link = (id) => withQuery("#user", { id });
 
-export async function render({ mount, signal, query }) {
+export async function render({ mount, query }) {
   const id = query.get("id") ?? status.example_user ?? "";
   const input = h("input", {
     value: id,
@@ -26,13 +26,13 @@ export async function render({ mount, signal, query }) {
   mount(
     tryHead("user", "What the service knows of one user, and what it would show them."),
     h("form.lookup", { onsubmit }, input, h("button.primary", "Look up")),
-    await userPage(id, signal),
+    await userPage(id),
   );
   scrollTo(0, 0);
   if (hadFocus) input.focus();
 }
 
-async function userPage(id, signal) {
+async function userPage(id) {
   const nobody = emptyState(
     "Nothing is stored under this id",
     "Such a user gets popular items until their first rating or interaction.",
@@ -49,7 +49,6 @@ async function userPage(id, signal) {
 
   let predicted = new Map();
   const page = storefront({
-    signal,
     you: "them",
     because: interactions.total ? "Because of" : "Because they liked",
     buysAgain: interactions.total > 0,
