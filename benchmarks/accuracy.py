@@ -1,5 +1,6 @@
 """Accuracy and fit time by plain `import` and `train`, beside implicit ALS and Surprise SVD++."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from tastemap.evaluation.metrics import rmse
 from tastemap.evaluation.splits import hold_out
 from tastemap.files.options import NO_OPTIONS
 from tastemap.jobs.evaluation import read_test
-from tastemap.records import Ratings
+from tastemap.records import NO_TIME, Ratings
 from tastemap.store.database import open_database
 
 SPLITS = {  # floor and aim for Recall, and the same for NDCG
@@ -111,17 +112,19 @@ def other_shapes() -> None:
         films = data.ratings
     with imported("ratings", data_set("gowalla-split") / "train.csv.gz") as (_, data):
         places = data.ratings
-    shapes = {
-        "ml-latest-small: 671 users, a long tail": small,
-        "150 users of it": small[small.users <= 150],
-        "ML-1M thinned to 8 ratings a user": films[
-            np.random.default_rng(0).random(len(films)) < 0.06
-        ],
-        "ML-1M cut to a tenth of its items": films[films.items % 10 == 0],
-        "1,500 users of Gowalla": places[places.users <= 1500],
+    thinned = films[np.random.default_rng(0).random(len(films)) < 0.06]
+    undated = replace(small, times=np.full(len(small), NO_TIME))
+    shapes = {  # the ratings, and whether each user's latest are the ones withheld
+        "ml-latest-small, a long tail: the latest fifth": (small, True),
+        "  a random fifth, with no dates": (undated, False),
+        "  a random fifth, with dates, which mislead about the past": (small, False),
+        "150 users of it: the latest fifth": (small[small.users <= 150], True),
+        "ML-1M thinned to 8 ratings a user": (thinned, False),
+        "ML-1M cut to a tenth of its items": (films[films.items % 10 == 0], False),
+        "1,500 users of Gowalla": (places[places.users <= 1500], False),
     }
-    for name, ratings in shapes.items():
-        held = hold_out(ratings, 0.2, seed=7)
+    for name, (ratings, by_time) in shapes.items():
+        held = hold_out(ratings, 0.2, by_time, seed=7)
         with scratch() as folder:
             files = [
                 write_ratings_file(folder / f"{n}.csv", ratings[r])
@@ -129,7 +132,7 @@ def other_shapes() -> None:
             ]
             ours = trained_and_tested(*files)
         relevant = liked(ours.train, ours.test)
-        _, peer = fit_als(ours.train, tune_als(ours.train)).recall_and_ndcg(relevant)
+        _, peer = fit_als(ours.train, tune_als(ours.train, by_time=by_time)).recall_and_ndcg(relevant)
         report(name, ours.scores["ndcg"], at_least=round(peer, 4))
 
 

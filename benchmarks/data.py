@@ -12,7 +12,7 @@ import pyarrow as pa
 from benchmarks.harness import timed
 from tastemap.files.export import write_table
 from tastemap.jobs.training_data import TrainingData, load_training_data
-from tastemap.records import Ratings
+from tastemap.records import NO_TIME, Ratings
 from tastemap.store.database import open_database
 
 GENRES = 100  # so that one genre is 1% of a simulated catalogue
@@ -45,7 +45,7 @@ def write_ratings_file(path: Path, ratings: Ratings) -> Path:
             "user_id": pa.array(part.users).cast(pa.string()),
             "item_id": pa.array(part.items).cast(pa.string()),
             "rating": part.values.astype(np.float64),
-            "timestamp": part.times // 10**6,
+            "timestamp": pa.array(part.times // 10**6, mask=part.times == NO_TIME),
         }
         for part in parts
     )

@@ -59,6 +59,15 @@ def test_dated_ratings_are_split_by_time(site, second, split):
     assert evaluate(site.database, baselines=False)["split"] == split
 
 
+def test_test_rows_from_the_past_are_counted(site, tmp_path):
+    rows = [row | {"rated_at": "2024-06-01"} for row in planted_ratings(40)]
+    site.send_json("/v1/ratings", rows)
+    dates = {"u0": "2024-01-01", "u1": "2024-12-01", "u2": "", "stranger": "2024-01-01"}
+    lines = [f"{user},new,5,{date}" for user, date in dates.items()]
+    (file := tmp_path / "test.csv").write_text("\n".join(["user,item,rating,date", *lines]))
+    assert evaluate(site.database, file, baselines=False)["past_rows"] == 1
+
+
 def test_nothing_to_test_on_is_said_plainly(site):
     site.rate("u", {"a": 5})
     with pytest.raises(InputError, match="nothing to test on"):

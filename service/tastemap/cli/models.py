@@ -90,6 +90,11 @@ def evaluate(
         "{test_rows:,} test rows ({split} split), of which {unknown_user_rows:,} have an unknown "
         "user and {unknown_item_rows:,} an unknown item.".format(**report)
     )
+    if report["past_rows"] > report["test_rows"] / 2:
+        say(
+            "Most of them are older than rows that the model saw, while its lists are for what "
+            "comes next. Split by time, or import the ratings with `--column rated_at=none`."
+        )
     length = report["list_length"]
     return print_table(
         ["method", f"Recall@{length}", f"NDCG@{length}", "coverage", "RMSE", "users"],

@@ -29,7 +29,7 @@ from tastemap.models.settings import Settings
 from tastemap.progress import Progress, no_progress, part_of
 from tastemap.ranking.lists import ListQuery
 from tastemap.ranking.serving_model import ServingModel
-from tastemap.records import Ints, Ratings
+from tastemap.records import NO_TIME, Ints, Ratings
 from tastemap.store.activity import events_in
 from tastemap.store.database import Database
 from tastemap.store.keys import find_keys
@@ -90,8 +90,18 @@ def evaluate(
         "test_rows": len(test),
         "unknown_user_rows": int((~np.isin(test.users, train.users)).sum()),
         "unknown_item_rows": int((~np.isin(test.items, train.items)).sum()),
+        "past_rows": _count_past_rows(train, test),
         "scores": scores,
     }
+
+
+def _count_past_rows(train: Events, test: Events) -> int:
+    """Test rows from before their user's latest training row: not what a list is made for."""
+    bounds = train.user_bounds()[:-1]
+    known, latest = train.users[bounds], np.maximum.reduceat(train.times, bounds)
+    places = known.searchsorted(test.users).clip(max=len(known) - 1)
+    is_dated = (known[places] == test.users) & (test.times != NO_TIME)
+    return int(np.count_nonzero(is_dated & (test.times < latest[places])))
 
 
 def _summary(evaluation: Evaluation, users: int) -> dict[str, float | None]:
