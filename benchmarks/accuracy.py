@@ -132,7 +132,9 @@ def other_shapes() -> None:
             ]
             ours = trained_and_tested(*files)
         relevant = liked(ours.train, ours.test)
-        _, peer = fit_als(ours.train, tune_als(ours.train, by_time=by_time)).recall_and_ndcg(relevant)
+        _, peer = fit_als(ours.train, tune_als(ours.train, by_time=by_time)).recall_and_ndcg(
+            relevant
+        )
         report(name, ours.scores["ndcg"], at_least=round(peer, 4))
 
 

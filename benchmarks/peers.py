@@ -83,7 +83,9 @@ def fit_als(train: Ratings, settings: AlsSettings) -> Als:
     return Als(model, user_items, time.perf_counter() - start)
 
 
-def tune_als(train: Ratings, grid: list[AlsSettings] = ALS_GRID, *, by_time: bool = False) -> AlsSettings:
+def tune_als(
+    train: Ratings, grid: list[AlsSettings] = ALS_GRID, *, by_time: bool = False
+) -> AlsSettings:
     """The best of the grid on a validation split of `train`."""
     held = hold_out(train, 0.2, by_time)
     rest, validation = train[~held], train[held]
