@@ -65,7 +65,9 @@ def spinning(database_url, event, when="true"):
 
 def wait_for_long_write(database_url):
     def taken():
-        with closing(sqlite3.connect(database_url.removeprefix("sqlite:///"), 1)) as connection:
+        with closing(
+            sqlite3.connect(database_url.removeprefix("sqlite:///"), timeout=1)
+        ) as connection:
             try:
                 connection.execute("BEGIN IMMEDIATE")
             except sqlite3.OperationalError:

@@ -86,6 +86,12 @@ def test_baskets_of_numbered_items(tmp_path, separator):
     assert baskets_in(path) == sorted(baskets)
 
 
+@pytest.mark.parametrize("above", ["# Exported: 2024-03-25\n# By till 2\n", "Source: till 2\n"])
+def test_remarks_above_baskets_are_no_items(tmp_path, above):
+    text = above + "".join(",".join(basket) + "\n" for basket in BASKETS)
+    assert baskets_in(saved(tmp_path, text)) == sorted(BASKETS)
+
+
 def test_a_first_column_that_may_be_the_order_is_asked_about(tmp_path):
     path = saved(tmp_path, "1,milk,bread\n2,eggs\n3,bread,eggs,milk\n")
     with pytest.raises(InputError, match="--shape baskets with --column order_id=1"):

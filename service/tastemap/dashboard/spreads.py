@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 
@@ -58,12 +59,16 @@ def _periods(days: np.ndarray) -> tuple[str, np.ndarray]:
     """The unit, and each period's first day."""
     if not len(days):
         return "day", days
-    first, end = days.min(), days.max() + 1
+    first, last = days.min(), days.max()
+
+    def starts(start: np.datetime64, count: int, unit: Literal["D", "M", "Y"]) -> np.ndarray:
+        kind, one = f"M8[{unit}]", np.timedelta64(1, unit)
+        return np.arange(start.astype(kind), last.astype(kind) + one, count * one).astype("M8[D]")
+
     monday = np.busday_offset(first, 0, "backward", weekmask="Mon")
-    choices = {"day": np.arange(first, end), "week": np.arange(monday, end, 7)}
-    for unit, kind in (("month", "M8[M]"), ("year", "M8[Y]")):
-        choices[unit] = np.arange(first.astype(kind), days.max().astype(kind) + 1).astype("M8[D]")
-    unit = next((unit for unit, starts in choices.items() if len(starts) <= PERIODS), "year")
+    choices = {"day": starts(first, 1, "D"), "week": starts(monday, 7, "D")}
+    choices |= {"month": starts(first, 1, "M"), "year": starts(first, 1, "Y")}
+    unit = next((unit for unit, each in choices.items() if len(each) <= PERIODS), "year")
     return unit, choices[unit]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from tastemap.errors import InputError
@@ -18,6 +19,7 @@ LIST_NAME = re.compile(
 LIST_SEPARATORS = "|;,\n"  # within one cell; the first that the file's lists hold
 FILLERS = {"", "nan", "null", "none", "na", "n/a"}  # as data frames fill up short lines
 
+_REMARK = re.compile(r"# |// |(exported|generated|source|date)\b[\w ]*: ", re.I)  # above the data
 _SINGLE_QUOTED = re.compile(r"(^|, ?)'([^']*)'(?=,|$)")
 
 
@@ -102,9 +104,10 @@ def _headed(head: Head, top: int) -> Baskets | None:
 
 
 def _headerless(head: Head) -> Baskets | None:
+    lines = [*dropwhile(lambda line: _REMARK.match(line[1][0]), head.lines)] or head.lines
     # A lone cell is a basket too, unless an empty line sets it apart as a title.
-    titled = len(head.rows[0]) == 1 and [n for n, _ in head.lines[1:2]] > [head.lines[0][0] + 1]
-    rows = [[cell for cell in row if cell.lower() not in FILLERS] for row in head.rows[titled:]]
+    titled = len(lines[0][1]) == 1 and [n for n, _ in lines[1:2]] > [lines[0][0] + 1]
+    rows = [[cell for cell in row if cell.lower() not in FILLERS] for _, row in lines[titled:]]
     rows = [row for row in rows if row]
     fields = head.chosen(None)
     first = fields.pop("item_id", max(fields.values(), default=-1) + 1)
@@ -121,7 +124,7 @@ def _headerless(head: Head) -> Baskets | None:
             "item; pass --shape baskets with --column order_id=1, --column user_id=1 or "
             "--column item_id=1"
         )
-    start = head.lines[titled][0]
+    start = lines[titled][0]
     return Baskets(head.separator, start, None, fields, slice(first, None), separator)
 
 
