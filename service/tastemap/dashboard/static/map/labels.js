@@ -142,12 +142,9 @@ function labelIslands(painter, writer, colourOf) {
       lines.push([lead, "400 11px", writer.style.color]);
     const size = writer.size(lines);
     const above = camera.screenY(island.y - island.height / 2 - 0.9) - size.height / 2;
-    const box = writer.room(
-      camera.screenX(island.x),
-      crowded ? camera.screenY(island.y) : above,
-      size,
-    );
-    if (box) writer.write(box, lines, { island, plated: crowded });
+    const free = !crowded && writer.room(camera.screenX(island.x), above, size);
+    const box = free || writer.room(camera.screenX(island.x), camera.screenY(island.y), size);
+    if (box) writer.write(box, lines, { island, plated: !free });
   }
 }
 
