@@ -93,10 +93,10 @@ class Model:
 
     def has_ratings(self, keys: Ints) -> Mask:
         """At the time of the fit."""
-        return self._rated.take(keys, mode="clip")
+        return self.rated.take(keys, mode="clip")
 
     @cached_property
-    def _rated(self) -> Mask:
+    def rated(self) -> Mask:
         return np.append(self.counts > 0, False)  # the last entry is for newer keys
 
     def is_finite(self) -> bool:

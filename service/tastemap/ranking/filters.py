@@ -98,7 +98,7 @@ def updated(postings: Postings, removed: Postings, added: Postings) -> Postings:
 
 def position_of(value: object, *, end_of_day: bool = False) -> tuple[bool, float] | None:
     """Whether a value is a date, and where it stands among its kind; None if it has no order."""
-    if value is None or isinstance(value, bool) or not isinstance(value, (str, float, int)):
+    if isinstance(value, bool) or not isinstance(value, (str, float, int)):
         return None
     try:  # not `suppress`, which would take most of the time of indexing a catalogue
         return (False, number) if math.isfinite(number := float(value)) else None

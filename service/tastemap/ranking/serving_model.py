@@ -90,7 +90,7 @@ class ServingModel:
             return keys, scores
         lenders, lent = keys, scores
         if eligible.is_narrow:  # few anchors would pass, and yet they lend their scores
-            lenders, lent = scorer.candidates(taste, self._rated, left_out[:0])
+            lenders, lent = scorer.candidates(taste, self.model.rated, left_out[:0])
         liked = taste.history.items[taste.preferences > 0]  # each lends the best score of all
         if taste.seen == "include" or taste.history.implied is not None:  # some may be candidates
             liked = liked[~is_among(liked, lenders)]
@@ -101,10 +101,6 @@ class ServingModel:
         if len(left_out):
             more, borrowed = more[kept := ~is_among(more, left_out)], borrowed[kept]
         return np.concatenate([keys, more]), np.concatenate([scores, borrowed])
-
-    @cached_property
-    def _rated(self) -> Mask:
-        return self.model.counts > 0
 
     def shareable(self, eligible: Eligible) -> Mask:
         """The eligible items, less those that this view must treat as unrated."""
