@@ -43,6 +43,7 @@ class _Batch(NamedTuple):
     rows: pa.Table  # as they would be stored, none twice
     people: Ints  # per row: its person's number in the source
     repeats: Ints  # per row: its number among those that are alike
+    received: int
     erased: int
 
 
@@ -76,7 +77,7 @@ def write_interactions(
             posted.update(() if file else added["fingerprint"].to_pylist())
             counts.added += len(added)
             counts.erased += batch.erased
-            progress("Writing interactions", (done := done + len(batch.rows)) / len(source))
+            progress("Writing interactions", (done := done + batch.received) / len(source))
 
         def is_new(row: Row[tuple[int, int]]) -> bool:
             return bool(row.import_id == write.import_id if file else row.fingerprint in posted)
@@ -119,7 +120,7 @@ def _prepared(write: Write, people: People, item_keys: Ints, given: pa.Table) ->
     hashes, events = identities(rows, times)
     kept, repeats = distinct_rows(numbers, given["file"].to_numpy(), hashes, events)
     rows = rows.take(kept).set_column(2, "fingerprint", [hashes[kept] + repeats])
-    return _Batch(rows, numbers[kept], repeats, int(erased.sum()))
+    return _Batch(rows, numbers[kept], repeats, len(erased), int(erased.sum()))
 
 
 def _add_batch(write: Write, people: People, first_visitor: int, batch: _Batch) -> pa.Table:
