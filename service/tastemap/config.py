@@ -1,6 +1,8 @@
 """The `TASTEMAP_*` environment variables."""
 
+import os
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -59,6 +61,10 @@ class Config(BaseSettings):
         """The variables that give a child process this same configuration."""
         values = {name: ",".join(v) if isinstance(v, tuple) else v for name, v in self}
         return {f"TASTEMAP_{name.upper()}": str(value or "") for name, value in values.items()}
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tastemap"
 
 
 def load_config() -> Config:

@@ -42,6 +42,27 @@ class Item(NamedTuple):
     deleted: bool = False
     revision: int = 0  # the catalogue's version when it last changed
 
+    @property
+    def text(self) -> tuple[object, ...]:
+        """What it is searched for and placed on the map by."""
+        return self.item_id, self.title, [*self.genres], self.year, self.description, self.deleted
+
+
+BLOCK_KEYS = 1_024
+
+
+class ItemBlock(NamedTuple):
+    """The stored items among BLOCK_KEYS keys, with what every list needs as columns."""
+
+    keys: Ints
+    ids: list[str]
+    years: Floats
+    hidden: Mask
+    deleted: Mask
+    revisions: Ints
+    attribute_names: set[str]
+    items: Callable[[], list[Item]]  # whole, which takes several times as long
+
 
 class History(NamedTuple):
     """One person's rows: item keys, none twice, and values (NaN for "watched or bought").

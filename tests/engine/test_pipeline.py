@@ -11,7 +11,7 @@ from tastemap.engine.pipeline import Context
 from tastemap.engine.policy import Policy
 from tastemap.engine.recommender import Recommender
 from tastemap.engine.requests import ListRequest
-from tastemap.jobs.bulk_lists import PARALLEL_USERS, as_rows, lists_of
+from tastemap.jobs.bulk_lists import PARALLEL_LISTS, as_rows, lists_of
 from tastemap.models.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.filters import Filters
@@ -46,7 +46,7 @@ def test_default_probes_find_95_percent_of_the_exact_neighbours(recommender):
     def neighbours(item_id, probes):
         return set(similar(Context(recommender, ListQuery(probes=probes)), item_id).keys)
 
-    ids = list(recommender.catalogue.key_of)[::7]
+    ids = [item.item_id for item in recommender.catalogue.items if not item.deleted][::7]
     found = {
         p: np.mean([len(neighbours(i, p) & neighbours(i, 10_000)) for i in ids]) / 10
         for p in (1, None)
@@ -65,7 +65,7 @@ def test_pages_join_into_one_full_sorted_list_whichever_clusters_its_items_are_i
     recommender, genre, limit, kind, which
 ):
     catalogue = recommender.catalogue
-    item = catalogue.item(list(catalogue.key_of)[which])
+    item = [item for item in catalogue.items if not item.deleted][which]
     query = ListQuery(
         filters=Filters(genre), exclude=("5", "6"), diversity=0.9 * (kind == "diverse")
     )
@@ -97,7 +97,7 @@ def test_lists_made_in_bulk_match_those_made_one_by_one(recommender):
     plan = Policy().plan(ListRequest("personal", query), recommender)
     one_by_one = as_rows({u: personal(plan.context, own) for u, own in ratings.histories()})
 
-    [in_bulk] = lists_of(None, plan, [ratings], PARALLEL_USERS, {})
+    [in_bulk] = lists_of(None, plan, [ratings], PARALLEL_LISTS, {})
     assert np.array_equal(in_bulk.owners, one_by_one.owners)
     assert np.mean(in_bulk.keys == one_by_one.keys) > 0.995  # near ties may swap
     assert in_bulk.scores == pytest.approx(one_by_one.scores, rel=1e-4)

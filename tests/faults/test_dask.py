@@ -47,7 +47,7 @@ def two_worker_cluster(folder):
 def fitted(url):
     with closing(Database(url)) as database, database.snapshot() as connection:
         model = models.require_active_model(connection)
-        return model["settings"], read_arrays(database, connection, model["model_id"])
+        return model["settings"], dict(read_arrays(database, connection, model["model_id"]))
 
 
 def test_a_dask_cluster_fits_the_same_model_as_one_machine(tmp_path):

@@ -19,6 +19,7 @@ from tastemap.engine.recommender import Recommender
 from tastemap.engine.requests import ListPlan, ListRequest, ListResult
 from tastemap.engine.shelves import Page
 from tastemap.errors import UnavailableError
+from tastemap.ranking.hurry import TooSlowError, in_a_hurry
 from tastemap.records import NO_HISTORY, History
 
 Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
@@ -26,7 +27,6 @@ Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
 # Past any of these a list takes milliseconds, so it moves to a thread and others go ahead.
 QUICK_DEPTH = 300
 QUICK_HISTORY = 3_000
-QUICK_CATALOGUE = 150_000
 CACHED_RESPONSES, CACHED_BYTES = 25_000, 2_000  # about 25 MB, and at most twice that
 
 _REVALIDATE = (b"cache-control", b"max-age=0, must-revalidate")
@@ -151,11 +151,12 @@ def _runner(service: Service, plan: ListPlan, histories: Sequence[History]) -> R
     rows += sum(len(history.items) for history in histories)
     if request.is_for_group or rows > QUICK_HISTORY or context.depth > QUICK_DEPTH:
         return service.long_lists
-    is_large = len(recommender.catalogue) > QUICK_CATALOGUE
-    if is_large and (request.kind == "personal" or any(query.filters)):
-        return run_in_threadpool
     return _at_once if context.catalogue.has_ready(query.filters) else run_in_threadpool
 
 
 async def _at_once[Result](work: Callable[[], Result]) -> Result:
-    return work()
+    try:
+        with in_a_hurry.set(True):
+            return work()
+    except TooSlowError:
+        return await run_in_threadpool(work)

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` stays quick."""
 
+import gc
 import signal
 import sys
 
@@ -7,6 +8,8 @@ import typer
 
 from tastemap.cli import engagement, exports, imports, lists, models, rules, serving
 from tastemap.errors import TastemapError
+
+YOUNG_OBJECTS = 50_000  # between collections: Python's 2,000 add a quarter to loading a catalogue
 
 app = typer.Typer(
     help="Ratings in; similar items, similar people and personal lists out.",
@@ -27,6 +30,7 @@ app.add_typer(engagement.app)
 def main() -> None:
     # An exit, unlike the signal's default, rolls back and removes temporary files.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    gc.set_threshold(YOUNG_OBJECTS)
     try:
         app(prog_name="tastemap")
     except TastemapError as error:

@@ -26,11 +26,9 @@ def describe_points(recommender: Recommender, keys: Ints) -> Document:
     serving = recommender.require_model()
     assert serving.layout  # every stored model has one
     item_map, keys = serving.item_map, keys[recommender.cluster_ids[keys] >= 0]
-    positions = serving.layout.locate(
-        item_map.keys, item_map.cluster_ids[item_map.keys], item_map.vectors, item_map.rows(keys)
-    )
+    positions = serving.layout.locate(keys, item_map.cluster_ids, item_map.vectors)
     x, y = np.ascontiguousarray(positions.T).round(2)
-    items = [recommender.catalogue.items[key] for key in keys.tolist()]
+    items = recommender.catalogue.items.take(keys.tolist())
     return {
         "item_id": [item.item_id for item in items],
         "title": [item.title for item in items],

@@ -42,16 +42,18 @@ class Reranker:
         return worth
 
     def with_items(self, changed: Sequence[Item]) -> Self:
+        """Their rows are written in place, so that an edit does not copy every item's."""
         keys = np.array([item.key for item in changed], np.intp)
-        growth = max(int(keys.max(initial=0)) + 2 - len(self.inputs), 0)
-        inputs = np.pad(self.inputs, [(0, growth), (0, 0)], mode="edge")
+        inputs = self.inputs
+        if (growth := int(keys.max(initial=0)) + 2 - len(inputs)) > 0:
+            inputs = np.pad(inputs, [(0, growth), (0, 0)], mode="edge")
         learned = self.learned.take(keys, axis=0, mode="clip")
         inputs[keys] = learned + self.columns(changed) @ self.column_weights
         return replace(self, inputs=inputs)
 
     @classmethod
     def load(cls, arrays: Mapping[str, np.ndarray], items: Sequence[Item]) -> Self:
-        return from_arrays(cls, {**arrays, "inputs": arrays["learned"]}).with_items(items)
+        return from_arrays(cls, {**arrays, "inputs": arrays["learned"].copy()}).with_items(items)
 
 
 def shortfalls(scores: Floats) -> Floats:

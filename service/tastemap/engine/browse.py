@@ -18,7 +18,7 @@ def browse_items(context: Context, text: str, *, hidden: bool = False) -> Ints:
         head = keys[:CHECKED_FOR_EXACT]
         inexact = [not _is_titled(catalogue.items[key], wanted) for key in head.tolist()]
         head[:] = head[np.argsort(inexact, kind="stable")]
-        if (key := catalogue.key_of.get(text)) and key not in keys:
+        if (key := catalogue.key(text)) and key not in keys:
             keys = np.append(keys, key)
     mask = catalogue.passing(context.query.filters)
     mask &= catalogue.hidden if hidden else catalogue.listed

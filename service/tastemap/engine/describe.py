@@ -39,7 +39,7 @@ def describe_item(recommender: Recommender, item: Item) -> Document:
 
 def describe_list(recommender: Recommender, ranked: Ranked, fields: Sequence[str] = ()) -> Document:
     items = recommender.catalogue.items
-    listed = [items[key] for key in ranked.keys.tolist()]
+    listed = items.take(ranked.keys.tolist())
     rows: list[Document] = [
         {"item_id": item.item_id, "title": item.title, "score": score}
         for item, score in zip(listed, ranked.scores, strict=True)

@@ -124,13 +124,13 @@ class Engine:
             raise needs_api_key("Listing hidden items")
         recommender, query, *_ = context = self._completed(plan, histories).context
         keys = browse_items(context, plan.request.text, hidden=hidden)
-        page = [recommender.catalogue.items[key] for key in keys[query.offset :][: query.limit]]
+        page = recommender.catalogue.items.take(keys[query.offset :][: query.limit].tolist())
         return {"items": [describe_item(recommender, item) for item in page], "total": len(keys)}
 
     def find_item(self, id_or_title: str) -> Item:
         """Whatever the rules say of it."""
         context = Context(recommender := self.cache.current(), ListQuery(1))
-        if id_or_title in recommender.catalogue.key_of:
+        if recommender.catalogue.key(id_or_title):
             return recommender.item(id_or_title)
         for key in pipeline.rank(context, sources.search(context, id_or_title)).keys.tolist():
             return recommender.catalogue.items[int(key)]

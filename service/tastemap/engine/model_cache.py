@@ -24,8 +24,9 @@ from tastemap.ranking.serving_model import ServingModel
 from tastemap.records import History
 from tastemap.store import models
 from tastemap.store.database import Database
-from tastemap.store.items import read_items
+from tastemap.store.items import item_blocks, read_changed_items
 from tastemap.store.model_contents import read_arrays
+from tastemap.store.model_copies import sharing
 from tastemap.store.rows import ModelRow
 from tastemap.store.state import Versions, read_versions
 
@@ -68,11 +69,15 @@ class ModelCache:
             self._ratings_version = versions.ratings
             if versions.catalogue != self._catalogue_version:
                 with self._changing:
-                    catalogue = self.recommender.catalogue
-                    changed = list(read_items(connection, after_revision=catalogue.revision))
-                    self._serve(self.recommender, self.policy, catalogue.with_changes(changed))
+                    self._serve(self.recommender, self.policy, self._read_catalogue(connection))
                     self._catalogue_version = versions.catalogue
         return versions
+
+    def _read_catalogue(self, connection: Connection) -> Catalogue:
+        if (catalogue := self.recommender.catalogue).revision:
+            return catalogue.with_changes(read_changed_items(connection, catalogue.revision))
+        with self.database.snapshot() as snapshot:
+            return Catalogue.of(item_blocks(self.database, snapshot))
 
     def _follow_models(self, connection: Connection) -> None:
         if (version := read_versions(connection).models) == self._models_version:
@@ -110,9 +115,12 @@ class ModelCache:
 
     def _serve(self, recommender: Recommender, policy: Policy, catalogue: Catalogue) -> None:
         """Start serving both, once they have caught up with `catalogue`."""
-        if changed := catalogue.changed_since(recommender.catalogue.revision):
-            recommender = recommender.with_items(catalogue, changed)
-            policy = policy.with_items(recommender, changed)
+        if not (recommender.serving or policy.recommenders or policy.reranker):
+            if catalogue is not recommender.catalogue:  # no need to unpack the changed items
+                recommender = replace(recommender, catalogue=catalogue)
+        elif changed := catalogue.changed_since(recommender.catalogue.revision):
+            earlier, recommender = recommender, recommender.with_items(catalogue, changed)
+            policy = policy.with_items(earlier, recommender, changed)
         self.recommender, self.policy = recommender, policy
 
     def current(self) -> Recommender:
@@ -144,10 +152,11 @@ def load_recommender(
     catalogue, model_id = base.catalogue, model["model_id"]
     try:
         settings = Settings.from_json(model["settings"])
-        arrays = read_arrays(database, connection, model_id)
-        serving = from_arrays(ServingModel, {**arrays, "settings": settings})
-        edited = catalogue.changed_since(model["catalogue_version"])
-        loaded = replace(base, serving=serving, model_id=model_id).with_items(catalogue, edited)
+        share = sharing(connection, model)
+        arrays = share("model", partial(read_arrays, database, connection, model_id))
+        serving = from_arrays(ServingModel, {**arrays, "settings": settings, "share": share})
+        serving = serving.with_items(catalogue.changed_since(model["catalogue_version"]))
+        loaded = replace(base, serving=serving, model_id=model_id).warmed()
         _try_out(loaded)
     except (LookupError, MemoryError, TypeError, ValueError) as error:
         raise ConflictError(
@@ -173,6 +182,6 @@ def require_loadable(database: Database, model_ids: Iterable[int | None]) -> Non
     if not (wanted := set(filter(None, model_ids))):
         return
     with database.snapshot() as connection:
-        base = Recommender(Catalogue().with_changes(list(read_items(connection))))
+        base = Recommender(Catalogue.of(item_blocks(database, connection)))
         for model_id in wanted:
             load_recommender(database, connection, models.read_model(connection, model_id), base)

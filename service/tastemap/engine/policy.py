@@ -61,8 +61,13 @@ class Policy:
             return Assignment(viewer)
         return Assignment(viewer, experiment.experiment_id, experiment.variant_for(*viewer))
 
-    def with_items(self, active: Recommender, changed: Sequence[Item]) -> Policy:
-        """`active` has the changes already."""
+    def with_items(
+        self, earlier: Recommender, active: Recommender, changed: Sequence[Item]
+    ) -> Policy:
+        """`active` is `earlier` with the changes."""
+        self.rules.follow(earlier, active)
+        if active.public_attributes is not None:
+            self.rules.follow(earlier.public, active.public)
         on_trial = {
             id_: active if id_ == active.model_id else old.with_items(active.catalogue, changed)
             for id_, old in self.recommenders.items()

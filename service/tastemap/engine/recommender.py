@@ -12,6 +12,7 @@ from tastemap.limits import FEWEST_PEOPLE
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.cluster_names import NAMING_ITEMS, name_clusters
 from tastemap.ranking.filters import Filters
+from tastemap.ranking.inheriting import inheriting
 from tastemap.ranking.lists import Chart, Popularity, best
 from tastemap.ranking.serving_model import ServingModel
 from tastemap.records import NO_HISTORY, Floats, History, Ints, Item
@@ -110,7 +111,7 @@ class Recommender:
     def best_known(self, keys: Ints, count: int) -> list[Item]:
         """The most popular first."""
         found, _ = best(self.popularity[keys], count, self.catalogue.id_ranks, keys)
-        return [self.catalogue.items[key] for key in found.tolist()]
+        return self.catalogue.items.take(found.tolist())
 
     def per_key(self, values: Floats | Ints) -> Floats:
         """Cut, or filled with zeros, to one value per key of the catalogue."""
@@ -119,7 +120,7 @@ class Recommender:
 
     @cached_property
     def every_key(self) -> Ints:
-        return np.arange(len(self.catalogue))
+        return np.arange(len(self.catalogue), dtype=np.int32)
 
     def predict(self, history: History, keys: Ints) -> tuple[Floats, bool]:
         """Ratings, and whether they are this user's rather than everyone's."""
@@ -134,13 +135,28 @@ class Recommender:
 
     def with_items(self, catalogue: Catalogue, changed: Sequence[Item]) -> Recommender:
         """The same model beside a later catalogue, in which these items have changed."""
-        serving = self.serving and self.serving.with_items(changed)
-        return replace(self, catalogue=catalogue, serving=serving).warmed()
+        before = self.catalogue.items
+        reworded = [i for i in changed if i.key >= len(before) or i.text != before[i.key].text]
+        serving = self.serving and self.serving.with_items(reworded)
+        fresh = replace(self, catalogue=catalogue, serving=serving)
+        fresh._inherit(self, bool(reworded))
+        if self.public_attributes is not None:
+            fresh.public._inherit(self.public, bool(reworded))
+        return fresh.warmed()
+
+    def _inherit(self, earlier: Recommender, reworded: bool) -> None:
+        if self.catalogue.id_ranks is not earlier.catalogue.id_ranks:  # there are new items
+            return
+        inheriting(self, earlier, "popularity", "popular_now", "fame", "every_key")
+        inheriting(self, earlier, "charts", "_trending")
+        if not reworded:
+            inheriting(self, earlier, "cluster_ids")
+            if self.catalogue.listed is earlier.catalogue.listed:
+                inheriting(self, earlier, "clusters", "cluster_names")
 
     def warmed(self) -> Recommender:
         """With its indexes built, so that no request has to wait for them."""
-        eligible = self.catalogue.eligible(Filters())
-        _ = self.popular_now, self.cluster_ids, self.every_key, eligible.keys, eligible.others
+        _ = self.popular_now, self.cluster_ids, self.every_key, self.catalogue.eligible(Filters())
         _ = self.serving and self.serving.borrowers
         if self.public_attributes is not None and not self.is_public:
             self.public.warmed()

@@ -97,7 +97,7 @@ class NewRule(RuleChange):
 
 
 class RuleBook:
-    """All stored rules. Their effects are kept until the catalogue changes or a date passes."""
+    """All stored rules. Their effects are kept until the model changes or a date passes."""
 
     def __init__(self, rules: Sequence[Rule] = ()) -> None:
         self._rules = rules
@@ -113,6 +113,13 @@ class RuleBook:
         """With one more, which has the id 0 and holds whatever its dates."""
         rule = Rule(0, new.action, new.items, new.placement, new.position, new.strength)
         return RuleBook([*self._rules, rule])
+
+    def follow(self, earlier: Recommender, later: Recommender) -> None:
+        """Hands effects on to the same recommender with a later catalogue."""
+        self._effects[later] = {
+            key: effects and effects.following(later.catalogue, later.popularity)
+            for key, effects in list(self._effects.get(earlier, {}).items())
+        }
 
     def in_force(self, recommender: Recommender, placement: str | None) -> Effects | None:
         if not self._rules:

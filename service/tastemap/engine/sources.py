@@ -10,6 +10,7 @@ from tastemap.engine.pipeline import Context
 from tastemap.models.scorer import NO_CANDIDATES
 from tastemap.models.vectors import top_k_candidates
 from tastemap.ranking.group import group_scores
+from tastemap.ranking.hurry import QUICK_ITEMS, QUICK_VECTORS, give_up_if
 from tastemap.ranking.lists import Chart, Popularity, Ranked, Source
 from tastemap.records import NO_HISTORY, Floats, History, Ints
 
@@ -34,12 +35,14 @@ def personal(context: Context, history: History, *, whole: bool = False) -> Rank
         keys, scores = serving.candidates(taste, context.eligible, left_out)
         if not whole and context.is_enough(keys):
             return Ranked(keys, scores, "model", seen, [("model", taste)], filtered=True)
+        give_up_if(len(every_key) > QUICK_ITEMS)
         rest = serving.rough_scores(taste, len(every_key))
         if len(keys):
             rest *= scores.min() / 2 / (np.abs(rest).max() or 1)
             rest[keys] = scores
         return Ranked(every_key, rest, "model", seen, [("model", taste)])
     if serving and len((placed := serving.placed_part(history)).items):
+        give_up_if(len(every_key) > QUICK_VECTORS)
         scores = serving.content_scores(placed, len(every_key))
         return Ranked(every_key, scores, "content", seen, [("content", serving.taste(placed))])
     return popular_now(context, seen)
@@ -74,9 +77,9 @@ def similar(context: Context, key: int, left_out: Ints = NO_HISTORY.items) -> Ra
     left_out = np.append(left_out, excluded) if len(excluded) else left_out
     search = partial(item_map.neighbours, key, context.eligible, left_out, query.probes)
     keys, scores = search(context.depth)
-    if context.rules and not context.is_enough(keys[scores > -np.inf]):
+    if context.rules and not context.is_enough(keys):
         keys, scores = search(len(recommender.catalogue))
-    source: Source = "content" if item_map.from_content[key] else "model"
+    source: Source = "content" if item_map.is_from_content(key) else "model"
     return Ranked(keys, scores, source, filtered=True, like=key, barred=np.array([key]))
 
 
@@ -160,6 +163,7 @@ def _charted(context: Context, chart: Chart, source: Source, seen: Ints | None =
     kept = context.allowed(*hidden).take(keys)
     if context.query.seen != "only" and context.is_enough(keys[kept]):
         return Ranked(keys[kept], scores[kept], source, seen, filtered=True)
+    give_up_if(len(chart.scores) > QUICK_ITEMS)
     scores = chart.scores.copy()
     scores[context.left_out] = -np.inf  # a caller may leave out more than the later stages know of
     return Ranked(context.recommender.every_key, scores, source, seen)

@@ -1,6 +1,5 @@
 """MovieLens, by GroupLens at the University of Minnesota, in each of its three layouts."""
 
-import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from tastemap import limits
+from tastemap.config import cache_folder
 from tastemap.errors import InputError, UnavailableError
 from tastemap.files.archives import Unpacked, unpack
 from tastemap.files.export import replacing
@@ -58,7 +58,7 @@ def open_movielens(
 def _downloaded(archive: str, progress: Progress, base_url: str) -> Path:
     import httpx
 
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tastemap"
+    folder = cache_folder()
     path, url = folder / archive, f"{base_url.rstrip('/')}/{archive}"
     if zipfile.is_zipfile(path):
         return path

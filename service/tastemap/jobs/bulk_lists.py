@@ -1,8 +1,9 @@
 """Many lists at once, as columns, on several cores where that pays."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import pairwise
 from multiprocessing import get_context
 from typing import NamedTuple
@@ -18,12 +19,12 @@ from tastemap.ranking.lists import Ranked
 from tastemap.records import Floats, History, Ints, Ratings
 
 ROWS_AT_ONCE = 200_000
-PARALLEL_USERS = 10_000  # fewer are done before other processes have started
+PARALLEL_LISTS = 10_000  # fewer are done before other processes have started
 MOST_PROCESSES = 8  # more would wait for the database
 
 Part = Ratings | Mapping[int, History]  # some users' histories
 
-_of_this_process: tuple[pipeline.Context, Mapping[int, Ints]]
+_SHARED: list[object] = []  # what a pool's process was started with
 
 
 class ListRows(NamedTuple):
@@ -67,8 +68,8 @@ def lists_of(
     n_users: int,
     left_out: Mapping[int, Ints],
 ) -> Iterator[ListRows]:
-    """In the order of the parts. Processes, since a list is too many small steps for threads."""
-    if n_users < PARALLEL_USERS or plan.context.query.method == "neighbours":
+    """In the order of the parts."""
+    if n_users < PARALLEL_LISTS or plan.context.query.method == "neighbours":
         with threadpool_limits(1):
             for part in parts:
                 lists = {
@@ -77,11 +78,26 @@ def lists_of(
                 }
                 yield as_rows(lists)
         return
+    yield from _in_processes(_personal_lists, parts, plan.context, left_out)
+
+
+def similar_lists(context: pipeline.Context, keys: Ints) -> Iterator[ListRows]:
+    """Of each of these items, in order."""
+    parts = np.array_split(keys, len(keys) * context.query.limit // ROWS_AT_ONCE + 1)
+    if len(keys) >= PARALLEL_LISTS:
+        return _in_processes(_similar_lists, parts, context)
+    return (_similar_lists(part, context) for part in parts if len(part))
+
+
+def _in_processes[Job](
+    make: Callable[..., ListRows], parts: Iterable[Job], *shared: object
+) -> Iterator[ListRows]:
+    """`make(part, *shared)` for each part. A list is too many small steps for threads."""
     # Forked processes share the model's memory, where joblib's workers would each get a copy.
     start = get_context("fork" if sys.platform == "linux" else None)
     processes = min(cores(), MOST_PROCESSES)
-    with ProcessPoolExecutor(processes, start, _adopt, (plan.context, left_out)) as pool:
-        yield from pool.map(_lists_in_pool, parts, buffersize=2 * processes)
+    with ProcessPoolExecutor(processes, start, _adopt, shared) as pool:
+        yield from pool.map(partial(_with_shared, make), parts, buffersize=2 * processes)
 
 
 def _each(
@@ -91,16 +107,26 @@ def _each(
         yield user, context.leaving_out(left_out[user]) if user in left_out else context, history
 
 
-def _adopt(context: pipeline.Context, left_out: Mapping[int, Ints]) -> None:
-    global _of_this_process
-    _of_this_process = context, left_out
+def _adopt(*shared: object) -> None:
+    _SHARED[:] = shared
     threadpool_limits(1)
 
 
-def _lists_in_pool(part: Part) -> ListRows:
+def _with_shared(make: Callable[..., ListRows], part: object) -> ListRows:
+    return make(part, *_SHARED)
+
+
+def _personal_lists(part: Part, shared: pipeline.Context, left_out: Mapping[int, Ints]) -> ListRows:
     return as_rows(
         {
             user: pipeline.rank(context, sources.personal(context, history))
-            for user, context, history in _each(part, *_of_this_process)
+            for user, context, history in _each(part, shared, left_out)
         }
     )
+
+
+def _similar_lists(keys: Ints, context: pipeline.Context) -> ListRows:
+    """Made cluster by cluster, so that the vectors searched stay in the processor's cache."""
+    by_cluster = keys[np.argsort(context.recommender.cluster_ids[keys])].tolist()
+    lists = {key: pipeline.rank(context, sources.similar(context, key)) for key in by_cluster}
+    return as_rows({key: lists[key] for key in keys.tolist()})

@@ -160,7 +160,8 @@ def read_test(database: Database, data: TrainingData, path: Path, options: ReadO
     spare_user = max([int(data.events.users.max()), 0, *known_users.values()]) + 1
     nameless = -(2**30) - np.arange(test.users.max(initial=0) + 1, dtype=np.int32)
     user_keys = np.append(keys(ids[0], known_users, spare_user), nameless)
-    item_keys = keys(ids[1], data.catalogue.key_of, len(data.catalogue))
+    known_items = {id_: key for id_ in ids[1] if (key := data.catalogue.key(id_))}
+    item_keys = keys(ids[1], known_items, len(data.catalogue))
     test = replace(test, users=user_keys[test.users], items=item_keys[test.items])
     return test[np.lexsort((test.items, test.users))]
 

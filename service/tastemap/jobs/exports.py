@@ -56,7 +56,11 @@ def export_ratings(database: Database, path: Path, progress: Progress) -> int:
     def batches() -> Iterator[Columns]:
         with database.snapshot() as connection:
             users = by_key(user_ids(connection))
-            items = {item.key: item.item_id for item in read_items(connection) if not item.deleted}
+            items = {
+                item.key: item.item_id
+                for item in read_items(database, connection)
+                if not item.deleted
+            }
             item_ids, item_keys = by_key(items), np.array(list(items), np.int32)
             for block in rating_blocks(database, connection):
                 progress("Exporting", int(block.users[0]) / len(users))
@@ -77,7 +81,11 @@ def export_interactions(database: Database, path: Path, progress: Progress) -> i
     def batches() -> Iterator[Columns]:
         with database.snapshot() as connection:
             users, visitors = by_key(user_ids(connection)), by_key(visitor_ids(connection))
-            items = {item.key: item.item_id for item in read_items(connection) if not item.deleted}
+            items = {
+                item.key: item.item_id
+                for item in read_items(database, connection)
+                if not item.deleted
+            }
             item_ids, item_keys = by_key(items), np.array(list(items), np.int32)
             for block in log_blocks(database, connection):
                 block = block.filter(np.isin(block["item_key"], item_keys))
@@ -98,7 +106,9 @@ def export_interactions(database: Database, path: Path, progress: Progress) -> i
 def export_items(database: Database, path: Path) -> int:
     def batches() -> Iterator[Columns]:
         with database.snapshot() as connection:
-            for items in in_chunks(item for item in read_items(connection) if not item.deleted):
+            for items in in_chunks(
+                item for item in read_items(database, connection) if not item.deleted
+            ):
                 columns = {name: [getattr(item, name) for item in items] for name in ITEM_COLUMNS}
                 yield columns | {"genres": [item.genres or None for item in items]}
 

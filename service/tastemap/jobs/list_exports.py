@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from tastemap.engine import pipeline, sources
 from tastemap.engine.engine import Engine
 from tastemap.engine.recommender import Recommender
 from tastemap.engine.requests import ListRequest
@@ -16,7 +15,7 @@ from tastemap.errors import InputError
 from tastemap.files.export import Kind, write_table
 from tastemap.files.ratings import read_pairs
 from tastemap.files.users import read_user_ids
-from tastemap.jobs.bulk_lists import ListRows, Part, as_rows, in_parts, lists_of
+from tastemap.jobs.bulk_lists import ListRows, Part, in_parts, lists_of, similar_lists
 from tastemap.jobs.exports import ITEM_COLUMNS, Columns, by_key, in_chunks
 from tastemap.progress import Progress
 from tastemap.ranking.filters import spelled
@@ -74,10 +73,9 @@ def export_similar(database: Database, path: Path, query: ListQuery, progress: P
         (recommender := engine.cache.refresh()).require_model()
         context = engine.plan(ListRequest("similar", query, shown=False)).context
         table, listed = _Table(recommender, columns), recommender.catalogue.listed
-        for some in in_chunks(np.flatnonzero(listed & (recommender.cluster_ids >= 0)).tolist()):
-            lists = {key: pipeline.rank(context, sources.similar(context, key)) for key in some}
-            yield table.of(as_rows(lists))
-            progress("Exporting", some[-1] / len(listed))
+        for rows in similar_lists(context, np.flatnonzero(listed & (recommender.cluster_ids >= 0))):
+            yield table.of(rows)
+            progress("Exporting", int(rows.owners.max(initial=0)) / len(listed))
 
     return write_table(path, columns, batches())
 
@@ -128,8 +126,8 @@ class _Table:
             return [*map(rows.rules.get, range(len(rows.keys)))]
         if name == "cluster_id":
             return [None if n < 0 else n for n in self._recommender.cluster_ids[rows.keys].tolist()]
-        items = self._recommender.catalogue.items
-        return [_value(items[key], name) for key in rows.keys.tolist()]
+        items = self._recommender.catalogue.items.take(rows.keys.tolist())
+        return [_value(item, name) for item in items]
 
 
 def _value(item: Item, field: str) -> object:

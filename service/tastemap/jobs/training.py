@@ -20,6 +20,7 @@ from tastemap.models.arrays import to_arrays
 from tastemap.models.events import RATING
 from tastemap.models.layout import lay_out
 from tastemap.progress import Progress, no_progress, part_of
+from tastemap.ranking.inheriting import inheriting
 from tastemap.ranking.serving_model import ServingModel
 from tastemap.store import models, trainings
 from tastemap.store.database import Database
@@ -79,9 +80,9 @@ def _run(database: Database, training: TrainingRow, progress: Progress) -> Model
 
 
 def _with_layout(serving: ServingModel) -> ServingModel:
-    keys, vectors = serving.item_map.keys, serving.item_map.vectors
-    layout = lay_out(keys, serving.item_map.cluster_ids[keys], vectors, serving.model.centroids)
-    return replace(serving, layout=layout)
+    rows = serving.map_rows
+    layout = lay_out(rows.keys, rows.cluster_ids, rows.vectors, serving.model.centroids)
+    return inheriting(replace(serving, layout=layout), serving, "map_rows")
 
 
 def _summary(
@@ -99,7 +100,7 @@ def _summary(
         "probes": model.probes,
         "explained_variance": float(model.explained_variance.sum()),
         "users": len(data.ratings.user_keys()),
-        "items": len(serving.item_map.keys),
+        "items": len(serving.map_rows.keys),
         "ratings": len(data.ratings) + data.strays,
         "scale": _how_read(data) if model.counts.any() else BY_TEXT,
         "scores": scores,
@@ -119,10 +120,10 @@ def _how_read(data: TrainingData) -> str:
 
 
 def _contents(serving: ServingModel, data: TrainingData) -> Contents:
-    item_map = serving.item_map
-    ids = [data.catalogue.items[key].item_id for key in item_map.keys.tolist()]
-    items = zip(ids, item_map.cluster_ids[item_map.keys].tolist(), item_map.vectors, strict=True)
-    return Contents(to_arrays(serving), items, *serving.model.user_vectors(data.ratings))
+    rows = serving.map_rows
+    ids = [item.item_id for item in data.catalogue.items.take(rows.keys.tolist())]
+    user_vectors = serving.model.user_vectors(data.ratings)
+    return Contents(to_arrays(serving), ids, rows.cluster_ids, rows.vectors, *user_vectors)
 
 
 def _publish(

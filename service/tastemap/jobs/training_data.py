@@ -22,7 +22,7 @@ from tastemap.records import Item, Ratings
 from tastemap.store import models
 from tastemap.store.activity import read_events
 from tastemap.store.database import Database
-from tastemap.store.items import read_items
+from tastemap.store.items import item_blocks
 from tastemap.store.ratings import read_declared_scale
 from tastemap.store.rows import FitOptions, ModelRow
 from tastemap.store.state import Versions, read_versions
@@ -60,7 +60,7 @@ def load_training_data(database: Database, declared_scale: str | None = None) ->
         active = models.active_model(connection)
         return TrainingData(
             events[~strays] if strays.any() else events,
-            Catalogue().with_changes(list(read_items(connection))),
+            Catalogue.of(item_blocks(database, connection)),
             read_versions(connection),
             active if active and active["format"] == models.FORMAT else None,
             scale,

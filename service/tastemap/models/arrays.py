@@ -1,6 +1,6 @@
 """The one way between a model's dataclasses and the named arrays that are stored."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any, get_args
 
@@ -9,6 +9,14 @@ import numpy as np
 # As a field's metadata. By default, a nested part's arrays are named `field.array`.
 UNPREFIXED = {"prefix": ""}
 NOT_STORED = {"stored": False}
+
+NamedArrays = Iterable[tuple[str, np.ndarray]]
+Share = Callable[[str, Callable[[], NamedArrays]], Mapping[str, np.ndarray]]
+"""Given a name for some arrays and a way to make them, gives them. They may exist already."""
+
+
+def unshared(name: str, make: Callable[[], NamedArrays]) -> Mapping[str, np.ndarray]:
+    return dict(make())
 
 
 def to_arrays(part: object, prefix: str = "") -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Loops that numpy cannot express, compiled by Numba. Import this late: it takes half a second."""
 
+import threading
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -10,17 +11,27 @@ from numba.extending import intrinsic
 
 from tastemap.records import Floats, Ints
 
+FAST_MATH = {"reassoc", "contract", "arcp", "afn", "nsz"}  # not that numbers are all finite
 CACHE_LINE = 64  # bytes
 BUCKETS = 512
 DROPPED_BITS = 18  # of a float32, which leaves five of its fraction
 
+_SCRATCH, _NO_SLOTS = threading.local(), np.zeros(0, np.int32)
+
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
-    options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "fastmath": FAST_MATH, "error_model": "numpy"}
     try:
         return cast(Function, njit(cache=True, **options)(function))
     except RuntimeError:  # no folder can be written, so each process compiles for itself
         return cast(Function, njit(**options)(function))
+
+
+def scratch(size: int) -> Ints:
+    """This thread's zeros, at least so many. A kernel that writes in them must clear them again."""
+    if len(slots := getattr(_SCRATCH, "slots", _NO_SLOTS)) < size:
+        slots = _SCRATCH.slots = np.zeros(size, np.int32)
+    return slots
 
 
 @compiled
@@ -57,9 +68,14 @@ def _prefetch(_: object, address: types.Integer) -> Any:
 
 
 @compiled
-def fetch(table: np.ndarray, keys: Ints, width: int) -> None:
-    """Asks memory for the start of these rows all at once, which adds 9% to the rate of lists."""
-    for key in keys:
-        start = table.ctypes.data + np.uintp(key * table.strides[0])
-        for offset in range(0, width * table.itemsize + CACHE_LINE - 1, CACHE_LINE):
-            _prefetch(start + np.uintp(offset))  # type: ignore[call-arg]
+def fetch_row(table: np.ndarray, row: int, width: int) -> None:
+    """Asks memory for the start of a row, so that it is in the cache when its turn comes."""
+    fetch_from(table, row * table.shape[1], width)
+
+
+@compiled
+def fetch_from(array: np.ndarray, first: int, count: int) -> None:
+    """The same for a run of entries, as they lie in memory. It may pass the array's end."""
+    start = array.ctypes.data + np.uintp(first * array.itemsize)
+    for offset in range(0, count * array.itemsize + CACHE_LINE - 1, CACHE_LINE):
+        _prefetch(start + np.uintp(offset))  # type: ignore[call-arg]

@@ -4,12 +4,17 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, compress
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from tastemap.limits import FEWEST_PEOPLE
+from tastemap.models import search_kernels
+from tastemap.models.matrix import scaled, sparse_matmul
 from tastemap.models.model import Model
+from tastemap.models.parallel import on_every_core
 from tastemap.models.vectors import unit_rows
 from tastemap.records import Floats, Ints, Item
 
@@ -19,7 +24,7 @@ VOCABULARY = 30_000
 RIDGE = 3.0
 FEWEST_TEACHERS = 10
 ANCHORS = 8
-PLACED_AT_ONCE = 2_000
+PLACED_AT_ONCE = 250
 
 _WORD = re.compile(r"\w{2,40}")
 
@@ -33,7 +38,7 @@ class ContentEmbeddings:
     cluster_ids: Ints
     anchors: Ints  # rows × ANCHORS: the nearest rated items, whose scores an unrated item borrows
 
-    def replacing(self, keys: Sequence[int], fresh: ContentEmbeddings) -> ContentEmbeddings:
+    def replacing(self, keys: Ints, fresh: ContentEmbeddings) -> ContentEmbeddings:
         """Without the rows of `keys`, and with those of `fresh`."""
         kept = ~np.isin(self.keys, keys)
         pairs = zip(vars(self).values(), vars(fresh).values(), strict=True)
@@ -56,19 +61,28 @@ class ContentModel:
 
     def place(self, items: Sequence[Item], model: Model) -> ContentEmbeddings:
         """Those of `items` that are short of ratings and have a known term."""
-        found, guesses = [], []
-        for item in items:
-            if item.key < model.n_items and model.support[item.key] >= SETTLED_RATINGS:
-                continue
-            if rows := [self._rows[term] for term in terms(item) if term in self._rows]:
-                weights = self.rarities[rows]
-                found.append(item.key)
-                guesses.append(weights @ self.coefficients[rows] / np.sqrt(weights @ weights))
-        keys = np.array(found, np.int32)
-        placed = unit_rows(np.reshape(guesses, (len(keys), len(self.intercept))) + self.intercept)
+        known = self._rows
+        rows = {
+            item.key: found
+            for item in short_of_ratings(items, model)
+            if (found := [known[term] for term in terms(item) if term in known])
+        }
+        keys, columns = np.fromiter(rows, np.int32), np.fromiter(chain(*rows.values()), np.int32)
+        starts = np.cumsum([0, *map(len, rows.values())])
+        weights = csr_array((self.rarities[columns], columns, starts), (len(keys), len(known)))
+        guesses = sparse_matmul(
+            scaled(weights, weights.power(2).sum(axis=1) ** -0.5), self.coefficients
+        )
+        placed = unit_rows(guesses + self.intercept)
         anchors = self.teachers[_nearest(placed, model.vectors[self.teachers], ANCHORS)]
         clusters = _nearest(placed, unit_rows(model.centroids), 1)[:, 0]
         return ContentEmbeddings(keys, placed, clusters, anchors)
+
+
+def short_of_ratings(items: Sequence[Item], model: Model) -> list[Item]:
+    keys = np.array([item.key for item in items], np.intp)
+    support = model.support.take(keys, mode="clip") * (keys < model.n_items)
+    return [*compress(items, (support < SETTLED_RATINGS).tolist())]
 
 
 def terms(item: Item) -> list[str]:
@@ -116,10 +130,13 @@ def fit_content(items: Sequence[Item], model: Model) -> ContentModel | None:
 
 
 def _nearest(vectors: Floats, among: Floats, count: int) -> Ints:
-    """Vectors × count: the rows of `among` with the highest cosine, in no order."""
+    """Vectors × count: the rows of `among` with the highest cosine."""
     count = min(count, len(among))
     nearest = np.empty((len(vectors), count), np.int32)
-    for start in range(0, len(vectors) if count else 0, PLACED_AT_ONCE):
-        rows = slice(start, start + PLACED_AT_ONCE)
-        nearest[rows] = np.argpartition(vectors[rows] @ among.T, -count)[:, -count:]
+
+    def fill(first: int) -> None:
+        rows = slice(first, first + PLACED_AT_ONCE)
+        search_kernels.best_columns(vectors[rows] @ among.T, nearest[rows])
+
+    on_every_core(fill, range(0, len(vectors) if count else 0, PLACED_AT_ONCE))
     return nearest

@@ -5,6 +5,7 @@ in the catalogue. An island's radius is the square root of its number of items.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,23 +38,24 @@ class Layout:
     positions: Floats  # keys × 2
     cluster_ids: Ints
 
-    def locate(self, keys: Ints, cluster_ids: Ints, vectors: Floats, wanted: Ints) -> Floats:
-        """Positions of the `wanted` rows among the items as they are now.
+    def locate(self, keys: Ints, cluster_ids: Ints, vectors: Callable[[Ints], Floats]) -> Floats:
+        """Positions of these items, given every key's cluster and vector as they are now.
 
         An item that is new to its cluster goes beside the members most like it.
         """
         positions = self.positions.take(keys, axis=0, mode="clip")
-        settled = np.append(self.cluster_ids, -1).take(keys, mode="clip") == cluster_ids
-        new = wanted[~settled[wanted]]
-        for cluster in np.unique(cluster_ids[new]):
-            rows = new[cluster_ids[new] == cluster]
+        then = np.append(self.cluster_ids, -1).take(np.arange(len(cluster_ids)), mode="clip")
+        settled = (then == cluster_ids) & (then >= 0)
+        new = np.flatnonzero(~settled[keys])
+        for cluster in np.unique(cluster_ids[keys[new]]):
+            rows = new[cluster_ids[keys[new]] == cluster]
             members = np.flatnonzero(settled & (cluster_ids == cluster))
             members = _thinned(members if len(members) else np.flatnonzero(settled))
             if len(members):
-                distances = _squared_distances(vectors[rows], vectors[members])
-                nearest = distances.argsort(axis=1)[:, :ANCHORS]
-                positions[rows] = positions[members[nearest]].mean(axis=1) + _nudges(keys[rows])
-        return positions[wanted]
+                distances = _squared_distances(vectors(keys[rows]), vectors(members))
+                nearest = members[distances.argsort(axis=1)[:, :ANCHORS]]
+                positions[rows] = self.positions[nearest].mean(axis=1) + _nudges(keys[rows])
+        return positions
 
 
 def lay_out(keys: Ints, cluster_ids: Ints, vectors: Floats, centroids: Floats) -> Layout:

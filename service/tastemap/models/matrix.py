@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
+from tastemap.models import product_kernels
 from tastemap.models.parallel import cores, on_every_core
+from tastemap.models.product_kernels import Compressed
 from tastemap.records import Floats, Ints, Ratings
 
 Sparse = csr_array  # float32 throughout
-LEAST_COLUMNS = 14  # per part: with fewer, reading the matrix once more costs more than it saves
-CACHE_BOUND_ENTRIES = 3_000_000  # from here on, narrow parts that stay in the cache are faster
+SAMPLED_ENTRIES = 10_000  # show how the others are spread over the rows
 THREADED_PRODUCTS = 10**7  # a smaller product is done before the threads have started
 
 
@@ -71,10 +73,27 @@ def scaled(matrix: Sparse, row_scales: Floats, column_scales: Floats | None = No
 
 
 def sparse_matmul(matrix: Sparse | csc_array, dense: Floats) -> Floats:
-    """`matrix @ dense` on every core. Columns are independent, so the result never varies."""
-    parts = dense.shape[1] // LEAST_COLUMNS
-    if matrix.nnz < CACHE_BOUND_ENTRIES:
-        parts = min(parts, cores())
-    if parts < 2 or matrix.nnz * dense.shape[1] < THREADED_PRODUCTS:
-        return np.asarray(matrix @ dense)
-    return np.hstack(on_every_core(matrix.__matmul__, np.array_split(dense, parts, axis=1)))
+    """`matrix @ dense` on every core. Each has its own rows, so the result never varies."""
+    product = np.zeros((matrix.shape[0], dense.shape[1]), np.float32)
+    arrays, dense = compressed(matrix), np.ascontiguousarray(dense, np.float32)
+    parts = cores() if matrix.nnz * dense.shape[1] >= THREADED_PRODUCTS else 1
+    if matrix.format == "csr":
+        kernel, bounds = product_kernels.gather, even_runs(matrix.indptr, parts)
+    else:
+        sample = np.sort(matrix.indices[:: matrix.nnz // SAMPLED_ENTRIES + 1])
+        starts = sample.searchsorted(np.arange(len(product) + 1, dtype=sample.dtype))
+        kernel, bounds = product_kernels.scatter, even_runs(starts, parts)
+    on_every_core(lambda rows: kernel(arrays, dense, *rows, product), bounds)
+    return product
+
+
+def compressed(matrix: Sparse | csc_array) -> Compressed:
+    """In the one set of types that kernels are compiled for."""
+    starts, indices = np.asarray(matrix.indptr, np.int64), np.asarray(matrix.indices, np.int32)
+    return starts, indices, np.asarray(matrix.data, np.float32)
+
+
+def even_runs(row_starts: Ints, count: int) -> list[tuple[int, int]]:
+    """Up to `count` runs of rows with about as many entries each."""
+    cuts = np.searchsorted(row_starts, np.arange(1, count) * int(row_starts[-1]) // count)
+    return list(pairwise(sorted({0, *cuts.tolist(), len(row_starts) - 1})))

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from tastemap.models.arrays import NOT_STORED, to_arrays
 from tastemap.models.auto.ranker import Ranker
 from tastemap.models.dislikes import AwayFromDislikes, only_dislikes
+from tastemap.models.matrix import sparse_matmul
 from tastemap.models.ratings.predictor import Predictor
 from tastemap.models.recipe import Recipe, recipe_named
 from tastemap.models.scale import Scale
@@ -72,7 +73,7 @@ class Model:
         bounds, known = ratings.user_bounds(), ratings.items < self.n_items
         rows = self.scale.preferences_of(ratings) * known, ratings.items * known, bounds
         user_items = csr_array(rows, shape=(len(bounds) - 1, self.n_items))
-        return ratings.users[bounds[:-1]], unit_rows(np.asarray(user_items @ self.vectors))
+        return ratings.users[bounds[:-1]], unit_rows(sparse_matmul(user_items, self.vectors))
 
     def predict(self, history: History, items: Ints, *, rough: bool = False) -> Floats:
         """Ratings within the scale. An item the model does not know gets the user's level.

@@ -2,29 +2,45 @@
 
 import numpy as np
 
-from tastemap.models.compiled import compiled, largest
+from tastemap.models.compiled import compiled, fetch_from, largest
+from tastemap.models.product_kernels import Compressed
 from tastemap.records import Floats, Ints
 
-Rows = tuple[Ints, Ints, Floats]  # of a CSR matrix: row starts, columns and values
-
 TRACE = np.float32(1e-30)  # so that a sum which has been added to is never 0
+AHEAD = 4  # rows are asked of memory so many before their turn
+SAME_TIME, LATER, NEXT_USER = range(3)  # the steps from one row of a sequence to the next
 
 
 @compiled
-def top_of_product(left: Rows, right: Rows, first: int, targets: Ints, weights: Floats) -> None:
+def top_of_product(
+    left: Compressed, right: Compressed, first: int, targets: Ints, weights: Floats
+) -> None:
     """Fills `targets` and `weights` from left × right, whose rows are numbered from `first`."""
     (starts, middles, factors), (right_starts, columns, values) = left, right
     size = 1 + max(first + len(targets), columns.max() if len(columns) else 0)
     sums, touched = np.zeros(size, np.float32), np.zeros(size + 1, np.int32)
     for row in range(len(targets)):
-        count = 0
+        count, work = np.uint32(0), 0
+        for middle in middles[starts[row] : starts[row + 1]]:
+            work += right_starts[middle + 1] - right_starts[middle]
+        is_dense = work > size  # then one pass at the end is quicker than noting each column
         for at in range(starts[row], starts[row + 1]):
-            factor = factors[at]
-            for entry in range(right_starts[middles[at]], right_starts[middles[at] + 1]):
-                column = np.uint32(columns[np.uint64(entry)])  # unsigned, so never from the end
-                touched[count] = column
-                count += sums[column] == 0
-                sums[column] += factor * values[np.uint64(entry)] + TRACE
+            coming = right_starts[middles[min(at + AHEAD, len(middles) - 1)]]
+            fetch_from(columns, coming, 64)
+            fetch_from(values, coming, 64)
+            factor, middle = factors[at], middles[at]
+            start, end = np.uint64(right_starts[middle]), np.uint64(right_starts[middle + 1])
+            if is_dense:
+                for entry in range(start, end):  # unsigned, so never counted from the end
+                    sums[np.uint32(columns[entry])] += factor * values[entry]
+                continue
+            for entry in range(start, end):
+                touched[count] = column = np.uint32(columns[entry])
+                count += np.uint32(sums[column] == 0)
+                sums[column] += factor * values[entry] + TRACE
+        for place in range(size if is_dense else 0):
+            touched[count] = place
+            count += np.uint32(sums[place] != 0)
         sums[first + row] = 0
         _keep_largest(sums, touched[:count], targets[row], weights[row])
 
@@ -32,7 +48,7 @@ def top_of_product(left: Rows, right: Rows, first: int, targets: Ints, weights: 
 @compiled
 def top_followers(
     places: tuple[Ints, Ints],
-    sequence: tuple[Ints, Ints, Ints],
+    sequence: tuple[Ints, Ints],
     scales: Floats,
     reach: int,
     targets: Ints,
@@ -40,27 +56,35 @@ def top_followers(
 ) -> None:
     """Pairs up to `reach` rows on (or back, if it is below 0), weighted by 1 ÷ their distance.
 
-    `sequence` has users, items and times, and `places` each item's rows of it, as in a CSR matrix.
-    Rows with one time may have come in either order, so they count half each way.
+    `sequence` has items and the step before each, with one more after the last. `places` has each
+    item's rows of it, as in a CSR matrix. Rows with one time may have come in either order, so they
+    count half each way.
     """
-    (starts, rows), (users, items, times) = places, sequence
+    (starts, rows), (items, steps) = places, sequence
     sums, touched = np.zeros(len(scales), np.float32), np.zeros(len(scales) + 1, np.int32)
+    shares = (1 / np.arange(1, abs(reach) + 1)).astype(np.float32)
     for source in range(len(targets)):
-        count, own = 0, 0
-        for row in rows[starts[source] : starts[source + 1]]:
+        count, own = np.uint32(0), 0
+        for at in range(starts[source], starts[source + 1]):
+            coming = max(rows[min(at + AHEAD, len(rows) - 1)] + min(reach, 0), 0)
+            fetch_from(items, coming, abs(reach))
+            fetch_from(steps, coming, abs(reach))
+            row = rows[at]
             own = items[row]
-            for other in range(max(row - abs(reach), 0), min(row + abs(reach) + 1, len(users))):
-                tied = times[other] == times[row]
-                if (
-                    users[other] == users[row]
-                    and other != row
-                    and (tied or (other > row) == (reach > 0))
-                ):
-                    item = items[other]
-                    touched[count] = item
-                    count += sums[item] == 0
-                    sums[item] += scales[item] / np.float32(abs(other - row) * (1 + tied))
+            for way in (1, -1):
+                other, widest = row, SAME_TIME
+                furthest = LATER if way * reach > 0 else SAME_TIME
+                for share in shares:
+                    widest = max(widest, steps[np.uint64(other + (way > 0))])
+                    if widest > furthest:
+                        break
+                    other += way
+                    touched[count] = item = np.uint32(items[np.uint64(other)])
+                    count += np.uint32(sums[item] == 0)
+                    sums[item] += share if widest else share / np.float32(2)
         sums[own] = 0
+        for item in touched[:count]:
+            sums[item] *= scales[item]
         _keep_largest(sums, touched[:count], targets[source], weights[source])
 
 

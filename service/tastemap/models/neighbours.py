@@ -1,12 +1,12 @@
 """Tables of each item's strongest links to others."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tastemap.models.matrix import Sparse
+from tastemap.models import neighbour_kernels
+from tastemap.models.matrix import Sparse, compressed, even_runs
 from tastemap.models.parallel import cores, in_parallel, on_every_core
 from tastemap.records import Floats, Ints
 
@@ -30,7 +30,7 @@ class Neighbours:
 
     def matrix(self) -> Sparse:
         used, size = self.weights != 0, len(self.weights)
-        starts = np.append(0, np.cumsum(used.sum(axis=1)))
+        starts = np.append(0, np.cumsum(used.sum(axis=1))).astype(np.int32)
         return csr_array((self.weights[used], self.targets[used], starts), shape=(size, size))
 
 
@@ -45,14 +45,10 @@ def top_of_product(left: Sparse, right: Sparse, width: int) -> Neighbours:
 
 
 def _top_of_rows(left: Sparse, right: Sparse, first: int, width: int) -> Neighbours:
-    from tastemap.models import neighbour_kernels
-
-    one, other = (
-        (m.indptr.astype(np.int64), np.asarray(m.indices, np.int32), np.asarray(m.data, np.float32))
-        for m in (left, right)
-    )
     found = Neighbours.empty(left.shape[0], width)
-    neighbour_kernels.top_of_product(one, other, first, found.targets, found.weights)
+    neighbour_kernels.top_of_product(
+        compressed(left), compressed(right), first, found.targets, found.weights
+    )
     return found
 
 
@@ -60,20 +56,20 @@ def top_followers(
     sequence: tuple[Ints, Ints, Ints], scales: Floats, reach: int, width: int
 ) -> tuple[Neighbours, Neighbours]:
     """What comes after each item, and what before, in rows of user, item and time in that order."""
-    from tastemap.models import neighbour_kernels
-
     users, items, times = sequence
-    sequence = users.astype(np.int32), items.astype(np.int32), times
-    one_hot = np.ones(len(items), bool), sequence[1], np.arange(len(items) + 1)
+    steps = np.full(len(items) + 1, neighbour_kernels.NEXT_USER, np.uint8)
+    np.copyto(steps[1:-1], times[1:] != times[:-1], where=users[1:] == users[:-1])
+    items = np.asarray(items, np.int32)
+    one_hot = np.ones(len(items), bool), items, np.arange(len(items) + 1, dtype=np.int32)
     by_item = csr_array(one_hot, shape=(len(items), len(scales))).tocsc()
-    starts, rows = by_item.indptr.astype(np.int64), by_item.indices.astype(np.int64)
+    starts, rows = by_item.indptr.astype(np.int64), np.asarray(by_item.indices, np.int32)
     tables = Neighbours.empty(len(scales), width), Neighbours.empty(len(scales), width)
 
     def fill(part: tuple[int, int]) -> None:
         places, own = (starts[part[0] : part[1] + 1], rows), slice(*part)
         for table, way in zip(tables, (reach, -reach), strict=True):
             neighbour_kernels.top_followers(
-                places, sequence, scales, way, table.targets[own], table.weights[own]
+                places, (items, steps), scales, way, table.targets[own], table.weights[own]
             )
 
     on_every_core(fill, _parts(starts))
@@ -81,7 +77,6 @@ def top_followers(
 
 
 def _parts(row_starts: Ints) -> list[tuple[int, int]]:
-    """Runs of rows with about as many entries each."""
-    count = min(PARTS_PER_CORE * cores(), row_starts[-1] // THREADED_ENTRIES + 1)
-    cuts = np.searchsorted(row_starts, np.arange(1, count) * row_starts[-1] / count)
-    return list(pairwise(sorted({0, *cuts.tolist(), len(row_starts) - 1})))
+    return even_runs(
+        row_starts, min(PARTS_PER_CORE * cores(), row_starts[-1] // THREADED_ENTRIES + 1)
+    )

@@ -1,16 +1,24 @@
 """Independent pieces of work, run side by side."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 
+@cache
 def cores() -> int:
     from joblib import cpu_count  # slow to import, and a server never needs it
 
     return int(cpu_count())
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding them takes milliseconds."""
+    return ThreadpoolController()
 
 
 def in_parallel[Result](
@@ -25,10 +33,12 @@ def in_parallel[Result](
 
 
 def on_every_core[Job, Result](
-    function: Callable[[Job], Result], jobs: Iterable[Job]
+    function: Callable[[Job], Result], jobs: Sequence[Job]
 ) -> list[Result]:
     """On this machine's threads whatever the backend, for steps too short to be sent anywhere."""
-    with ThreadPoolExecutor(cores()) as pool:
+    if len(jobs) < 2:
+        return [*map(function, jobs)]
+    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(function, jobs))
 
 

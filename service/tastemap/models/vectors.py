@@ -6,6 +6,7 @@ from tastemap.records import Floats, Ints
 
 HALF_TRUST_RATINGS = 5
 FULL_TRUST_FACTOR = 3  # times an item's own raters: its neighbours gain nothing from having more
+BYTE, ROUNDED_AT_ONCE = 127, 10_000
 LEAST_GROUPS = 512
 LOWEST_SCORE = float(np.finfo(np.float32).min)
 
@@ -14,6 +15,16 @@ def unit_rows(vectors: Floats) -> Floats:
     """Scaled to length 1 along the last axis; a zero vector stays zero."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
+
+
+def in_bytes(vectors: Floats) -> tuple[Ints, Floats]:
+    """Each row rounded to a byte per number, and what 1 then stands for in it."""
+    reach = np.maximum(vectors.max(axis=1, initial=0), -vectors.min(axis=1, initial=0))
+    steps, codes = reach / BYTE + np.float32(1e-12), np.empty(vectors.shape, np.int8)
+    for first in range(0, len(vectors), ROUNDED_AT_ONCE):
+        rows = slice(first, first + ROUNDED_AT_ONCE)
+        codes[rows] = np.rint(vectors[rows] / steps[rows, None])
+    return codes, steps
 
 
 def trust_in(support: Ints | Floats) -> Floats:

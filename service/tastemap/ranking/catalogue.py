@@ -22,28 +22,31 @@ from tastemap.ranking.filters import (
     postings_of,
     updated,
 )
+from tastemap.ranking.item_table import GAP, ItemTable
 from tastemap.ranking.search import relevance
 from tastemap.ranking.words import WordIndex, fold
-from tastemap.records import Floats, Ints, Item, Mask
+from tastemap.records import Floats, Ints, Item, ItemBlock, Mask
 
 CACHED_FILTERS, CACHED_FILTER_BYTES = 32, 100_000  # each
+MERGED_IDS = 2_000  # more new ids than this are quicker to sort with all the others
 
 _INDEXING = threading.Lock()  # or each waiting request would build the same index
-_GAP = Item(0, "", deleted=True)  # fills the keys that no item has
 
 
 class Catalogue:
-    """Never changes once built, so that a request sees one state: `with_changes` makes the next."""
+    """Never changes once built, so that a request sees one state: `with_changes` makes the next.
+
+    That shares all that the changes leave alone, so a change of stock costs the same at any size.
+    """
 
     def __init__(self) -> None:
-        self.items: list[Item] = [_GAP]
-        self.key_of: dict[str, int] = {}
+        self.items = ItemTable()
         self.listed: Mask = np.zeros(1, bool)  # neither hidden nor deleted
         self.hidden: Mask = np.zeros(1, bool)
         self.years: Floats = np.full(1, np.nan, np.float32)
         self.id_ranks: Ints = np.zeros(1, np.int32)  # place in the order of ids, to break ties
         self.revision = 0
-        self._revisions: Ints = np.zeros(1, np.int64)
+        self._changes: dict[str, int] = {}  # how many there were, to GENRES and each attribute
         self._by_id: Ints = np.zeros(0, np.int32)
         self._search_texts: list[str] | None = None
         self._postings: dict[str, Postings] = {}
@@ -51,63 +54,125 @@ class Catalogue:
         self._attribute_names = {GENRES}  # that any item has had
         self._eligible: dict[Filters, Eligible] = {}
         self._latest: tuple[Filters, Eligible] | None = None
-        self.words = WordIndex()  # shared with every later state of the catalogue
+        # These two are shared with every later state of the catalogue.
+        self._key_of: dict[str, int] = {}
+        self.words = WordIndex()
+
+    @classmethod
+    def of(cls, stored: Iterable[ItemBlock]) -> Catalogue:
+        catalogue, blocks = cls(), list[ItemBlock]()
+        key_of: dict[str, int] = {}
+        for block in stored:  # as they come, while the database reads the next
+            key_of.update(zip(block.ids, block.keys.tolist(), strict=True))
+            catalogue._attribute_names |= block.attribute_names
+            blocks.append(block)
+        if blocks:
+            keys, _, years, hidden, deleted, revisions, *_ = zip(*blocks, strict=True)
+            catalogue.items = ItemTable.of(blocks)
+            catalogue._set_columns(*map(np.concatenate, (keys, years, hidden, deleted, revisions)))
+            catalogue._add_ids(key_of)
+        return catalogue
 
     @classmethod
     def of_keys(cls, listed: Mask) -> Catalogue:
         """Nameless items, for scoring a model on its own keys."""
         catalogue = cls()
-        catalogue.items, catalogue.listed = [_GAP] * len(listed), listed
-        catalogue.id_ranks = np.arange(len(listed))
+        catalogue.items, catalogue.listed = ItemTable(len(listed)), listed
+        catalogue.id_ranks = np.arange(len(listed), dtype=np.int32)
         return catalogue
 
     def __len__(self) -> int:
-        return len(self.items)
+        return len(self.listed)
 
     def with_changes(self, changed: Sequence[Item]) -> Catalogue:
         if not changed:
             return self
-        fresh = copy(self)
-        keys = [item.key for item in changed]
-        growth = max(max(keys) + 1 - len(self), 0)
-        fresh.items = self.items + [_GAP] * growth
-        before = [fresh.items[key] for key in keys]
-        for item in changed:
-            fresh.items[item.key] = item
-
-        def column(old: np.ndarray, values: ArrayLike) -> np.ndarray:
-            new = np.pad(old, (0, growth), constant_values=old[0])  # key 0 is a gap
-            new[keys] = np.array(values, old.dtype)
-            return new
-
-        fresh.listed = column(self.listed, [not (item.hidden or item.deleted) for item in changed])
-        fresh.hidden = column(self.hidden, [item.hidden for item in changed])
-        fresh.years = column(self.years, np.array([item.year for item in changed], float))
-        fresh._revisions = column(self._revisions, [item.revision for item in changed])
-        fresh.revision = int(fresh._revisions.max())
-        if added := {item.item_id: item.key for item in changed if item.item_id not in self.key_of}:
-            fresh.key_of = self.key_of | added
-            ids = sorted(added)
-            fresh._by_id = np.insert(self._by_id, self._places(ids), [added[id_] for id_ in ids])
-            fresh.id_ranks = np.zeros(len(fresh), np.int32)
-            fresh.id_ranks[fresh._by_id] = np.arange(len(fresh._by_id))
-        if self._search_texts is not None:
-            fresh._search_texts = self._search_texts + [""] * growth
-            for item in changed:
-                fresh._search_texts[item.key] = _search_text(item)
-        fresh._postings = {
-            name: updated(postings, postings_of(before, name), postings_of(changed, name))
-            for name, postings in list(self._postings.items())
-        }
-        fresh._positions = {
-            kind: old.with_values(keys, positions_of(changed, *kind), len(fresh))
-            for kind, old in list(self._positions.items())
-        }
-        fresh._attribute_names = self._attribute_names.union(
-            *(item.attributes for item in changed if item.attributes)
+        keys, ids, _, _, years, _, attributes, hidden, deleted, revisions = zip(
+            *changed, strict=True
+        )
+        fresh, before = copy(self), self.items.take(key * (key < len(self)) for key in keys)
+        fresh.items = self.items.with_items(changed)
+        fresh._set_columns(keys, years, hidden, deleted, revisions)
+        fresh._attribute_names = self._attribute_names.union(*filter(None, attributes))
+        fresh._reindex(before, changed)
+        fresh._add_ids(
+            {id_: key for id_, key, old in zip(ids, keys, before, strict=True) if old is GAP}
         )
         fresh._eligible, fresh._latest = {}, None
+        if fresh.listed is self.listed:
+            cached = list(self._eligible.items())
+            fresh._eligible = {f: found for f, found in cached if fresh.agrees_with(self, f)}
         return fresh
+
+    def _set_columns(
+        self,
+        keys: ArrayLike,
+        years: ArrayLike,
+        hidden: ArrayLike,
+        deleted: ArrayLike,
+        revisions: ArrayLike,
+    ) -> None:
+        rows, growth = np.asarray(keys), len(self.items) - len(self)
+
+        def column(old: np.ndarray, values: np.ndarray) -> np.ndarray:
+            if not growth and np.array_equal(old[rows], values, equal_nan=True):
+                return old
+            new = np.append(old, old[:1].repeat(growth))  # key 0 is a gap
+            new[rows] = values
+            return new
+
+        self.hidden = column(self.hidden, np.asarray(hidden))
+        self.listed = column(self.listed, ~(np.asarray(hidden, bool) | np.asarray(deleted, bool)))
+        self.years = column(self.years, np.asarray(years, np.float32))
+        self.revision = max(self.revision, int(np.max(revisions)))
+
+    def _reindex(self, before: Sequence[Item], after: Sequence[Item]) -> None:
+        """From the same items as they were and as they are."""
+        names = self._attribute_names | {"year"}
+        if GAP not in before:
+            names = set().union(*map(_differences, before, after, strict=True))
+        self._changes = self._changes | {name: self._changes.get(name, 0) + 1 for name in names}
+        self._postings = {
+            name: updated(old, postings_of(before, name), postings_of(after, name))
+            if name in names
+            else old
+            for name, old in list(self._postings.items())
+        }
+        self._positions = {
+            kind: old.with_values(
+                [item.key for item in after], positions_of(after, *kind), len(self)
+            )
+            if kind[0] in names
+            else old
+            for kind, old in list(self._positions.items())
+        }
+        if self._search_texts is not None and any(
+            (old.item_id, old.title) != (new.item_id, new.title)
+            for old, new in zip(before, after, strict=True)
+        ):
+            self._search_texts = self._search_texts + [""] * (len(self) - len(self._search_texts))
+            for item in after:
+                self._search_texts[item.key] = _search_text(item)
+
+    def _add_ids(self, added: dict[str, int]) -> None:
+        if not added:
+            return
+        self._key_of |= added
+        if len(added) > MERGED_IDS:
+            keys, ids = np.fromiter(self._key_of.values(), np.int32), [*self._key_of]
+            self._by_id = keys[sorted(range(len(ids)), key=ids.__getitem__)]
+        else:
+            ids = sorted(added)
+            places = [bisect(self._by_id, id_, key=lambda k: self.items[k].item_id) for id_ in ids]
+            self._by_id = np.insert(self._by_id, places, self.keys(ids))
+        self.id_ranks = np.zeros(len(self), np.int32)
+        self.id_ranks[self._by_id] = np.arange(len(self._by_id), dtype=np.int32)
+
+    def agrees_with(self, earlier: Catalogue, filters: Filters) -> bool:
+        """Whether the same items surely pass `filters` in both."""
+        return self.id_ranks is earlier.id_ranks and all(
+            self._changes.get(name) == earlier._changes.get(name) for name in filters.names()
+        )
 
     def without(self, unlisted: Mask) -> Catalogue:
         """A view that shares this one's indexes."""
@@ -115,22 +180,23 @@ class Catalogue:
         view.listed, view._eligible, view._latest = self.listed & ~unlisted, {}, None
         return view
 
-    def _places(self, item_ids: Iterable[str]) -> list[int]:
-        """Where each would go in the order of ids."""
-        return [bisect(self._by_id, id_, key=lambda k: self.items[k].item_id) for id_ in item_ids]
-
     def changed_since(self, revision: int) -> list[Item]:
-        return [self.items[key] for key in np.flatnonzero(self._revisions > revision).tolist()]
+        return self.items.take(self.items.changed_since(revision))
+
+    def key(self, item_id: str) -> int:
+        """An unknown id gets 0, which is no item's."""
+        key = self._key_of.get(item_id, 0)
+        return key if key < len(self.listed) else 0
+
+    def keys(self, item_ids: Iterable[str]) -> Ints:
+        keys = np.array([self._key_of.get(item_id, 0) for item_id in item_ids], np.int32)
+        return keys * (keys < len(self))
 
     def item(self, item_id: str) -> Item:
-        item = self.items[self.key_of.get(item_id, 0)]
+        [item] = self.items.take([self.key(item_id)])
         if item.deleted:
             raise NotFoundError(f"There is no item {item_id!r}.")
         return item
-
-    def keys(self, item_ids: Iterable[str]) -> Ints:
-        """One key per id; an unknown id gets 0, which is no item's."""
-        return np.array([self.key_of.get(item_id, 0) for item_id in item_ids], np.int32)
 
     def eligible(self, filters: Filters) -> Eligible:
         """The listed items that pass `filters`."""
@@ -180,7 +246,7 @@ class Catalogue:
 
     def _having(self, name: str, values: Iterable[str]) -> Mask:
         postings = self._indexed(name)
-        return self._mask(np.fromiter(postings.get(value, ()), np.int32) for value in {*values})
+        return self._mask(postings[value] for value in postings.keys() & values)
 
     def _ordered(self, name: str, dates: bool) -> Ordered:
         if name not in self._attribute_names and name != "year":
@@ -217,7 +283,7 @@ class Catalogue:
 
     def relevance(self, text: str) -> Floats:
         """Per key, how well the item answers a search; 0 for not at all."""
-        index = self.words.following(self.items, self.revision, self._revisions)
+        index = self.words.following(self.items, self.revision)
         return relevance(index, text, self.listed)
 
     def matching(self, text: str) -> Ints:
@@ -228,6 +294,17 @@ class Catalogue:
         for word in set(fold(text).split()):
             keys = [key for key in keys if word in texts[key]]
         return np.array(keys, np.int32)
+
+
+def _differences(old: Item, new: Item) -> Iterator[str]:
+    """The names of what a filter could tell apart."""
+    if [*old.genres] != [*new.genres]:
+        yield GENRES
+    if old.year != new.year:
+        yield "year"
+    was, now = old.attributes or {}, new.attributes or {}
+    # By repr, since `==` takes true for 1.
+    yield from (name for name in was | now if repr(was.get(name)) != repr(now.get(name)))
 
 
 def _search_text(item: Item) -> str:

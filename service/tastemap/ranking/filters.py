@@ -17,7 +17,7 @@ GENRES = ""  # stands for the genres among attribute names, none of which is emp
 
 TEXT_OVERHEAD_BYTES = 64
 
-Postings = dict[str, frozenset[int]]  # from a genre or an attribute's value to the items with it
+Postings = dict[str, Ints]  # from a genre or an attribute's value to the items with it
 
 
 class Range(NamedTuple):
@@ -43,6 +43,12 @@ class Filters(NamedTuple):
     def attribute_names(self) -> list[str]:
         named = [name for name, _ in (*self.attributes, *self.excluded_attributes)]
         return named + [bounds.name for bounds in self.ranges]
+
+    def names(self) -> list[str]:
+        """Of all that it looks at in an item: attributes, the year and GENRES."""
+        has_years = (self.min_year, self.max_year) != (None, None)
+        has_genres = bool(self.genres or self.excluded_genres)
+        return self.attribute_names() + ["year"] * has_years + [GENRES] * has_genres
 
     def are_ranges(self) -> bool:
         """And nothing else."""
@@ -82,18 +88,18 @@ class Eligible:
 def postings_of(items: Iterable[Item], name: str) -> Postings:
     keys = defaultdict(list)
     for item in items:
-        for label in _labels(item, name):
+        for label in {*_labels(item, name)}:
             keys[label].append(item.key)
-    return {label: frozenset(found) for label, found in keys.items()}
+    return {label: np.array(found, np.int32) for label, found in keys.items()}
 
 
 def updated(postings: Postings, removed: Postings, added: Postings) -> Postings:
-    nothing = frozenset[int]()
-    return postings | {
-        label: postings.get(label, nothing) - removed.get(label, nothing)
-        | added.get(label, nothing)
-        for label in removed | added
-    }
+    fresh, nothing = postings.copy(), np.zeros(0, np.int32)
+    for label, keys in removed.items():
+        fresh[label] = fresh[label][np.isin(fresh[label], keys, invert=True)]
+    for label, keys in added.items():
+        fresh[label] = np.append(fresh.get(label, nothing), keys)
+    return fresh
 
 
 def position_of(value: object, *, end_of_day: bool = False) -> tuple[bool, float] | None:

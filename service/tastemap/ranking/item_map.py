@@ -1,112 +1,166 @@
 """Item vectors laid out cluster by cluster, and the search for an item's neighbours."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
+from tastemap.models import search_kernels
 from tastemap.models.content import SETTLED_RATINGS, ContentEmbeddings
 from tastemap.models.model import Model
-from tastemap.models.vectors import most_trust, trust_in, unit_rows
+from tastemap.models.vectors import in_bytes, most_trust, trust_in, unit_rows
 from tastemap.ranking.filters import Eligible
-from tastemap.records import Floats, Ints
+from tastemap.ranking.hurry import QUICK_VECTORS, give_up_if
+from tastemap.records import Floats, Ints, Mask
 
 GUESS_RATINGS = 0.5  # in an item's vector, the guess from its text counts for so many ratings
 GUESS_SUPPORT = 2  # and as a neighbour, an item placed by its text is trusted as if it had so many
 SCAN_ALL_ITEMS = 2_500  # so few are as quick to scan whole as by cluster, and the answer is exact
 UNSEARCHED_DISCOUNT = 2  # a cosine's whole range, so that unsearched clusters' items come last
+BLENDED_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True)
+class MapRows:
+    """Some items, one row each, cluster by cluster."""
+
+    keys: Ints
+    cluster_ids: Ints
+    vectors: Floats
+    codes: Ints  # the vectors, rounded to a byte per number
+    steps: Floats  # what 1 stands for in each row of codes
+    trust: Floats
+    most_trust: Floats
+    from_content: Mask  # placed more by its text than by its ratings
+
+    @classmethod
+    def of(cls, model: Model, from_text: ContentEmbeddings | None, keys: Ints) -> MapRows:
+        """Those of ascending `keys` that ratings or text place. `from_text` has no others."""
+        is_known = keys < model.n_items
+        cluster_ids = np.where(is_known, model.cluster_ids.take(keys, mode="clip"), -1)
+        support = model.support.take(keys, mode="clip") * is_known
+        guesses = np.full(len(keys), -1)  # each key's row in `from_text`
+        if from_text:
+            places = keys.searchsorted(from_text.keys)
+            guesses[places], unlinked = np.arange(len(places)), support[places] == 0
+            cluster_ids[places[unlinked]] = from_text.cluster_ids[unlinked]
+
+        order = np.argsort(cluster_ids, kind="stable")[np.count_nonzero(cluster_ids < 0) :]
+        keys, support, guesses = keys[order].astype(np.int32), support[order], guesses[order]
+        vectors, guessed = model.vectors.take(keys, axis=0, mode="clip"), guesses >= 0
+        blended = np.flatnonzero(guessed)
+        for first in range(0, len(blended), BLENDED_AT_ONCE):
+            assert from_text
+            rows = blended[first : first + BLENDED_AT_ONCE]
+            own = support[rows, None].astype(np.float32) * vectors[rows]
+            vectors[rows] = unit_rows(own + GUESS_RATINGS * from_text.vectors[guesses[rows]])
+        trusted = np.maximum(support, GUESS_SUPPORT * guessed)
+        return cls(
+            keys,
+            cluster_ids[order].astype(np.int32),
+            vectors,
+            *in_bytes(vectors),
+            trust_in(trusted),
+            most_trust(trusted),
+            guessed & (support < SETTLED_RATINGS / 2),
+        )
 
 
 class ItemMap:
-    def __init__(self, model: Model, from_text: ContentEmbeddings | None) -> None:
-        self.model = model
-        self.euclidean = model.recipe.euclidean
-        size = max(model.n_items, int(from_text.keys.max(initial=0)) + 1 if from_text else 0)
-        self.cluster_ids = np.pad(model.cluster_ids, (0, size - model.n_items), constant_values=-1)
-        self.from_content = np.zeros(size, bool)
-        support = np.pad(model.support, (0, size - model.n_items))
-        if from_text:
-            own = support[from_text.keys]
-            self.cluster_ids[from_text.keys[own == 0]] = from_text.cluster_ids[own == 0]
-            self.from_content[from_text.keys] = own < SETTLED_RATINGS / 2
-            support[from_text.keys] = np.maximum(own, GUESS_SUPPORT)
-        self._trust, self._most_trust = trust_in(support), most_trust(support)
+    """The rows of the fit, which workers share, and after them those of items edited since."""
 
-        on_map = np.flatnonzero(self.cluster_ids >= 0)
-        self.keys = on_map[np.argsort(self.cluster_ids[on_map], kind="stable")]
-        self._rows = np.full(size + 1, -1)  # the spare last entry is for keys newer than the model
-        self._rows[self.keys] = np.arange(len(self.keys))
-        self.vectors = model.vectors.take(self.keys, axis=0, mode="clip")
-        if from_text:
-            rows, weights = self._rows[from_text.keys], own.astype(np.float32)[:, None]
-            blend = GUESS_RATINGS * from_text.vectors + weights * self.vectors[rows]
-            self.vectors[rows] = unit_rows(blend)
+    def __init__(self, model: Model, fitted: MapRows, edited: MapRows, edited_keys: Ints) -> None:
+        self.model, self.fitted, self.euclidean = model, fitted, model.recipe.euclidean
+        self._vectors, n_fitted = (fitted.vectors, edited.vectors), len(fitted.keys)
+        self._keys, self._trust, self._most_trust, self._from_content = (
+            np.append(getattr(fitted, name), getattr(edited, name))
+            for name in ("keys", "trust", "most_trust", "from_content")
+        )
+        self._rounded = fitted.codes, fitted.steps
+        clusters = np.arange(len(model.centroids) + 1, dtype=np.int32)
+        starts = fitted.cluster_ids.searchsorted(clusters)
+        self._starts = np.stack([starts, edited.cluster_ids.searchsorted(clusters) + n_fitted])
 
-        starts = np.searchsorted(self.cluster_ids[self.keys], np.arange(1, len(model.centroids)))
-        self.members = np.split(self.keys, starts)
-        self._blocks = np.split(self.vectors, starts)
+        size = max(model.n_items, self._keys.max(initial=0) + 1, edited_keys.max(initial=0) + 1)
+        self._rows = np.full(size + 1, -1, np.int32)  # the spare last entry is for newer keys
+        self._rows[fitted.keys] = np.arange(n_fitted, dtype=np.int32)
+        outdated = self._rows[edited_keys]
+        self._keys[outdated[outdated >= 0]] = self._rows[edited_keys] = -1
+        self._rows[edited.keys] = np.arange(n_fitted, len(self._keys))
+        by_row = np.concatenate([fitted.cluster_ids, edited.cluster_ids, np.full(1, -1, np.int32)])
+        self.cluster_ids: Ints = by_row.take(self._rows[:-1])
 
-    def rows(self, keys: Ints) -> Ints:
-        """Each key's row in `vectors`, or −1 for an item that is not on the map."""
-        return self._rows.take(keys, mode="clip")
+    @cached_property
+    def members(self) -> list[Ints]:
+        """Each cluster's keys."""
+        found = (
+            np.concatenate([self._keys[start:end] for start, end in self._starts[:, at : at + 2]])
+            for at in range(len(self.model.centroids))
+        )
+        return [keys[keys >= 0] for keys in found]
+
+    def has(self, keys: Ints) -> Mask:
+        return self._rows.take(keys, mode="clip") >= 0
+
+    def is_from_content(self, key: int) -> bool:
+        return bool(self._from_content[self._rows[key]])
+
+    def vectors(self, keys: Ints) -> Floats:
+        """Keys × dimensions; zero for an item that is not on the map."""
+        rows, (fitted, edited) = self._rows.take(keys, mode="clip"), self._vectors
+        found = np.zeros((len(keys), fitted.shape[1]), np.float32)
+        for vectors, own in (fitted, rows), (edited, rows - len(fitted)):
+            is_here = (own >= 0) & (own < len(vectors))
+            found[is_here] = vectors[own[is_here]]
+        return found
+
+    def dot(self, vector: Floats, size: int) -> Floats:
+        """Per key up to `size`, the product of `vector` with the item's own."""
+        by_row = np.concatenate([*(each @ vector for each in self._vectors), np.zeros(1, "f4")])
+        return by_row[self._rows.take(np.arange(size), mode="clip")]
 
     def neighbours(
         self, key: int, eligible: Eligible, left_out: Ints, probes: int | None, needed: int
     ) -> tuple[Ints, Floats]:
-        """Keys and scores of the items searched, unsorted; −inf for those that do not qualify.
+        """Keys and scores of the best `needed` among the items searched, and of others, unsorted.
 
-        An explicit `probes` is obeyed. Otherwise at least `needed` qualify, if that many exist.
+        An explicit `probes` is obeyed. Otherwise the search goes on until it has enough.
         """
-        target, allowed = self.vectors[self._rows[key]], eligible.mask
+        row, (fitted, edited), allowed = self._rows.item(key), self._vectors, eligible.mask
+        target = fitted[row] if row < len(fitted) else edited[row - len(fitted)]
         if len(left_out):
             allowed = allowed.copy()
             allowed[left_out] = False
 
-        def qualifying(keys: Ints, scores: Floats) -> tuple[Ints, Floats]:
+        def scan(rows: Ints) -> tuple[Ints, Floats]:
+            give_up_if(len(rows) > QUICK_VECTORS)
+            terms = self._keys, self._trust, self._most_trust.item(row), allowed
             if not self.euclidean:
-                scores *= np.minimum(self._trust.take(keys), self._most_trust[key])
-            scores[(keys == key) | ~allowed.take(keys)] = -np.inf
-            return keys, scores
-
-        def scan_eligible() -> tuple[Ints, Floats]:
-            if not eligible.is_narrow:
-                return qualifying(self.keys, self._closeness(self.vectors, target))
-            rows = self.rows(eligible.keys)
-            rows = rows[rows >= 0]
-            return qualifying(self.keys[rows], self._closeness(self.vectors[rows], target))
+                rows = search_kernels.likely_rows(target, key, rows, self._rounded, *terms, needed)
+            return search_kernels.scan(target, key, rows, self._vectors, *terms, self.euclidean)
 
         # The best of a narrow filter's items may be in any cluster.
-        small = len(self.keys) <= SCAN_ALL_ITEMS and not self.model.settings.probes
+        small = len(self._keys) <= SCAN_ALL_ITEMS and not self.model.settings.probes
         if (small or eligible.is_narrow) and probes is None and not self.euclidean:
-            return scan_eligible()
+            return scan(self._eligible_rows(eligible))
 
-        clusters = self._nearest_clusters(key, target, probes or self.model.probes)
-        keys, scores = qualifying(
-            np.concatenate([self.members[cluster] for cluster in clusters]),
-            np.concatenate(
-                [self._closeness(self._blocks[cluster], target) for cluster in clusters]
-            ),
+        cluster, count = self.cluster_ids.item(key), probes or self.model.probes
+        near = search_kernels.rows_near(
+            target, cluster, self.model.centroids, count, self._starts, self.euclidean
         )
-        if probes or np.count_nonzero(scores > -np.inf) >= needed:
+        keys, scores = scan(near)
+        if probes or len(keys) >= needed:
             return keys, scores
-        rest, rest_scores = scan_eligible()
-        rest_scores[np.isin(self.cluster_ids[rest], clusters)] = -np.inf
+        rest, rest_scores = scan(np.setdiff1d(self._eligible_rows(eligible), near, True))
         return np.append(keys, rest), np.append(scores, rest_scores - UNSEARCHED_DISCOUNT)
 
-    def _nearest_clusters(self, key: int, target: Floats, count: int) -> list[int]:
-        """The item's own cluster, then those whose centroids are nearest to it."""
-        closeness = self._closeness(self.model.centroids, target)
-        nearest = [self.cluster_ids.item(key)]
-        for _ in range(min(count, len(closeness)) - 1):  # for a few, quicker than a sort
-            closeness[nearest[-1]] = -np.inf
-            nearest.append(int(closeness.argmax()))
-        return nearest
+    def _eligible_rows(self, eligible: Eligible) -> Ints:
+        """With others, if most items are eligible."""
+        if not eligible.is_narrow:
+            return np.arange(len(self._keys), dtype=np.int32)
+        rows = self._rows.take(eligible.keys, mode="clip")
+        return rows[rows >= 0]
 
     def distances(self, key: int, others: Ints) -> Floats:
-        return _distances(self.vectors[self._rows[others]], self.vectors[self._rows[key]])
-
-    def _closeness(self, vectors: Floats, target: Floats) -> Floats:
-        return 1 / (1 + _distances(vectors, target)) if self.euclidean else vectors.dot(target)
-
-
-def _distances(vectors: Floats, target: Floats) -> Floats:
-    differences = vectors - target
-    distances: Floats = np.sqrt(np.einsum("ij,ij->i", differences, differences))
-    return distances
+        differences = self.vectors(others) - self.vectors(np.array([key]))
+        return np.asarray(np.linalg.norm(differences, axis=1))

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from tastemap.models import search_kernels
 from tastemap.models.scorer import Seen, Taste
-from tastemap.models.vectors import top_k_candidates
 from tastemap.ranking.filters import Filters
 from tastemap.ranking.rules import Rule
 from tastemap.records import NO_HISTORY, Floats, Ints, Mask
@@ -76,10 +76,8 @@ class Ranked:
 
 def best(scores: Floats, count: int, id_ranks: Ints, keys: Ints) -> tuple[Ints, Floats]:
     """The `count` highest scores and their keys, ties by id. −inf never qualifies."""
-    rows = top_k_candidates(scores, count)
-    found, scores = keys[rows], scores[rows]
-    order = np.lexsort((id_ranks[found], -scores))[:count]
-    return found[order], scores[order]
+    rows = search_kernels.best_rows(scores, count, id_ranks, np.asarray(keys, np.int32))
+    return keys[rows], scores[rows]
 
 
 class Chart:

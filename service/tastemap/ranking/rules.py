@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from tastemap import limits
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.filters import Filters
+from tastemap.ranking.inheriting import inheriting
 from tastemap.records import Floats, Ints, Mask
 
 Action = Literal["pin", "boost", "bury", "block"]
@@ -49,16 +50,38 @@ class Effects:
     def __init__(self, rules: Sequence[Rule], catalogue: Catalogue, popularity: Floats) -> None:
         self._rules, self._whole, self._popularity = rules, catalogue, popularity
 
+    def following(self, catalogue: Catalogue, popularity: Floats) -> Effects:
+        """In a later catalogue. What its changes leave alone is not worked out again."""
+
+        def hold(*actions: Action) -> bool:
+            rules = (rule for rule in self._rules if rule.action in actions)
+            return all(catalogue.agrees_with(self._whole, rule.items) for rule in rules)
+
+        fresh = Effects(self._rules, catalogue, popularity)
+        if catalogue.id_ranks is self._whole.id_ranks:  # there are no new items
+            if hold("boost", "bury"):
+                inheriting(fresh, self, "_movers", "buried", "_factor_range")
+            if hold("block"):
+                inheriting(fresh, self, "_blocked")
+            same_order = popularity is self._popularity and catalogue.listed is self._whole.listed
+            if same_order and hold("block", "pin"):
+                inheriting(fresh, self, "pins", "pinned")
+        return fresh
+
     @property
     def is_ready(self) -> bool:
         """If not, the first list has to go through the catalogue for each rule."""
-        return {"catalogue", "pins", "_movers"} <= vars(self).keys()
+        return {"_blocked", "pins", "_movers"} <= vars(self).keys()
 
     @cached_property
     def catalogue(self) -> Catalogue:
         """In which blocked items are not listed."""
+        return self._whole if self._blocked is None else self._whole.without(self._blocked)
+
+    @cached_property
+    def _blocked(self) -> Mask | None:
         blocked = [self._whole.passing(rule.items) for rule in self._of("block")]
-        return self._whole.without(np.logical_or.reduce(blocked)) if blocked else self._whole
+        return reduce(np.logical_or, blocked) if blocked else None
 
     @cached_property
     def pins(self) -> list[Pin]:

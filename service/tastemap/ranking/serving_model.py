@@ -3,44 +3,78 @@
 from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from tastemap.limits import FEWEST_PEOPLE
-from tastemap.models.arrays import NOT_STORED, UNPREFIXED
-from tastemap.models.content import ContentEmbeddings, ContentModel
+from tastemap.models.arrays import (
+    NOT_STORED,
+    UNPREFIXED,
+    NamedArrays,
+    Share,
+    from_arrays,
+    to_arrays,
+    unshared,
+)
+from tastemap.models.borrowing import Borrowers
+from tastemap.models.content import ContentEmbeddings, ContentModel, short_of_ratings
 from tastemap.models.layout import Layout
 from tastemap.models.model import Model
 from tastemap.models.scorer import Seen, Taste
 from tastemap.models.vectors import unit_rows
 from tastemap.ranking.filters import Eligible
-from tastemap.ranking.item_map import ItemMap
-from tastemap.records import Floats, History, Ints, Item, Mask, is_among
-
-if TYPE_CHECKING:
-    from tastemap.models.borrowing import Borrowers
+from tastemap.ranking.item_map import ItemMap, MapRows
+from tastemap.records import NO_HISTORY, Floats, History, Ints, Item, Mask, is_among
 
 # An unrated item gets this share of its nearest rated items' score. More would flood every list.
 BORROWED_SHARE = 0.4
+
+
+class Edits(NamedTuple):
+    """The items whose text has changed since the fit, and where that places them."""
+
+    keys: Ints
+    placed: ContentEmbeddings
 
 
 @dataclass(frozen=True, eq=False)
 class ServingModel:
     model: Model = field(metadata=UNPREFIXED)
     content: ContentModel | None = None
-    content_embeddings: ContentEmbeddings | None = None
+    content_embeddings: ContentEmbeddings | None = None  # as of the fit
     layout: Layout | None = None
     withheld: Ints | None = field(default=None, metadata=NOT_STORED)  # see `public`
+    edits: Edits | None = field(default=None, metadata=NOT_STORED)
+    unedited: ServingModel | None = field(default=None, metadata=NOT_STORED)
+    share: Share = field(default=unshared, metadata=NOT_STORED)
 
     @cached_property
     def item_map(self) -> ItemMap:
-        return ItemMap(self.model, self.content_embeddings)
+        keys, placed = self.edits or (NO_HISTORY.items, None)
+        fitted = (self.unedited or self).map_rows
+        return ItemMap(self.model, fitted, MapRows.of(self.model, placed, keys), keys)
+
+    @cached_property
+    def map_rows(self) -> MapRows:
+        """As of the fit."""
+
+        def laid_out() -> NamedArrays:
+            placed = self.content_embeddings
+            size = max(self.model.n_items, placed.keys.max(initial=0) + 1 if placed else 0)
+            return to_arrays(MapRows.of(self.model, placed, np.arange(size))).items()
+
+        name = "map" if self.withheld is None else "public-map"
+        return from_arrays(MapRows, self.share(name, laid_out))
 
     @cached_property
     def public(self) -> ServingModel:
         """As if items with too few raters had none: their neighbours are those people's history."""
+        if unedited := self.unedited:
+            if (public := unedited.public) is unedited:
+                return self
+            return replace(public, edits=self.edits, unedited=public) if public.content else public
         model = self.model
         thin = (model.counts > 0) & (model.support < FEWEST_PEOPLE)
         if model.counts.any() and not thin.any():
@@ -63,21 +97,21 @@ class ServingModel:
         """With new or edited items placed by their text, where they are short of ratings."""
         if not (self.content and self.content_embeddings):
             return self
-        keys, old = [item.key for item in changed], self.content_embeddings
-        fresh, rows = self.content.place(changed, self.model), np.isin(old.keys, keys)
-        if (
-            np.array_equal(old.keys[rows], fresh.keys)
-            and (old.vectors[rows] == fresh.vectors).all()
-        ):
+        if not (changed := short_of_ratings(changed, self.model)):
             return self
-        return replace(self, content_embeddings=old.replacing(keys, fresh))
+        keys = np.unique([item.key for item in changed])
+        placed = self.content.place(changed, self.model)
+        if self.edits:
+            placed = self.edits.placed.replacing(keys, placed)
+            keys = np.union1d(self.edits.keys, keys)
+        return replace(self, edits=Edits(keys, placed), unedited=self.unedited or self)
 
     def rated_part(self, history: History) -> History:
         known = self.model.has_ratings(history.items)
         return history if known.all() else history.where(known)
 
     def placed_part(self, history: History) -> History:
-        return history.where(self.item_map.rows(history.items) >= 0)
+        return history.where(self.item_map.has(history.items))
 
     def taste(self, history: History, seen: Seen = "exclude") -> Taste:
         return Taste(history, self.model.preferences(history), seen)
@@ -138,33 +172,33 @@ class ServingModel:
 
     def content_scores(self, history: History, size: int) -> Floats:
         """For a history of new items alone: closeness on the map to what was liked."""
-        scores = np.zeros(size, np.float32)
-        scores[self.item_map.keys] = self.item_map.vectors @ self._pulls(history).sum(axis=0)
-        return scores
+        return self.item_map.dot(self._pulls(history).sum(axis=0), size)
 
     def closeness(self, history: History, keys: Ints) -> Floats:
         """The cosine between their taste and each item; 0 for one that is not on the map."""
-        taste = unit_rows(self._pulls(self.placed_part(history)).sum(axis=0))
-        rows = self.item_map.rows(keys)
-        return np.asarray(unit_rows(self.item_map.vectors[rows]) @ taste * (rows >= 0))
+        taste = unit_rows(self._pulls(history).sum(axis=0))
+        return np.asarray(unit_rows(self.item_map.vectors(keys)) @ taste)
 
     def content_terms(self, taste: Taste, items: Ints) -> Floats:
-        rows = self.item_map.rows(items)
-        terms: Floats = self._pulls(taste.history) @ self.item_map.vectors[rows].T * (rows >= 0)
-        return terms
+        return self._pulls(taste.history) @ self.item_map.vectors(items).T
 
     def _pulls(self, history: History) -> Floats:
-        vectors = self.item_map.vectors[self.item_map.rows(history.items)]
-        return vectors * self.model.preferences(history)[:, None]
+        return self.item_map.vectors(history.items) * self.model.preferences(history)[:, None]
 
     @cached_property
     def borrowers(self) -> Borrowers | None:
         """The placed items that have no ratings."""
-        if not (placed := self.content_embeddings):
+        if not (placed := self.content_embeddings) or not placed.anchors.shape[1]:
             return None
-        from tastemap.models.borrowing import Borrowers
-
-        unrated = ~self.model.has_ratings(placed.keys) & (placed.anchors.size > 0)
-        if not unrated.any():
-            return None
-        return Borrowers(placed.keys[unrated], placed.anchors[unrated], self.model.n_items)
+        if self.edits and self.unedited:
+            (keys, placed), earlier = self.edits, self.unedited.borrowers
+            if self.model.has_ratings(keys).all():
+                return earlier
+            unrated = ~self.model.has_ratings(placed.keys)
+            found = placed.keys[unrated], placed.anchors[unrated]
+            if earlier:
+                return earlier.replacing(keys, *found)
+        else:
+            unrated = ~self.model.has_ratings(placed.keys)
+            found = placed.keys[unrated], placed.anchors[unrated]
+        return Borrowers(*found, self.model.n_items) if unrated.any() else None

@@ -6,7 +6,7 @@ import unicodedata
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import count, pairwise
 from typing import NamedTuple
@@ -15,6 +15,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from tastemap.ranking.item_table import ItemTable
 from tastemap.records import Ints, Item, Mask
 
 SMALL_WORDS = frozenset({"the", "a", "an", "of", "and"})
@@ -90,8 +91,8 @@ class Segment(NamedTuple):
     current: Mask  # per key: it is here, and has not been edited since
 
     @classmethod
-    def of(cls, items: Sequence[Item], keys: Ints) -> Segment:
-        own = [items[key] for key in keys.tolist()]
+    def of(cls, items: ItemTable, keys: Ints) -> Segment:
+        own = items.take(keys.tolist())
         titles = [words_of(item.title or item.item_id) for item in own]
         lengths, current = np.zeros(len(items), np.int16), np.zeros(len(items), bool)
         lengths[keys], current[keys] = [_title_length(item) for item in own], True
@@ -114,7 +115,7 @@ class WordIndex:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._state: tuple[int, list[Segment]] = -1, []
-        self._items: Sequence[Item] = ()
+        self._items = ItemTable()
         self._edited: set[int] = set()
 
     def __reduce__(self) -> tuple[type[WordIndex], tuple[()]]:
@@ -124,21 +125,18 @@ class WordIndex:
     def has_reached(self, revision: int) -> bool:
         return self._state[0] >= revision
 
-    def following(self, items: Sequence[Item], revision: int, revisions: Ints) -> list[Segment]:
-        """As of this state of the catalogue, or a later one. `revisions` has each item's."""
+    def following(self, items: ItemTable, revision: int) -> list[Segment]:
+        """As of this state of the catalogue, or a later one."""
         if not self.has_reached(revision):
             with self._lock:
                 if not self.has_reached(revision):
-                    self._state, self._items = (revision, self._caught_up(items, revisions)), items
+                    self._state, self._items = (revision, self._caught_up(items)), items
         return self._state[1]
 
-    def _caught_up(self, items: Sequence[Item], revisions: Ints) -> list[Segment]:
+    def _caught_up(self, items: ItemTable) -> list[Segment]:
         (reached, segments), old = self._state, self._items
-        edited = {
-            key
-            for key in np.flatnonzero(revisions > reached).tolist()
-            if key >= len(old) or _text(items[key]) != _text(old[key])
-        }
+        changed = items.changed_since(reached) if segments else []
+        edited = {key for key in changed if key >= len(old) or items[key].text != old[key].text}
         self._edited |= edited
         if not segments or len(self._edited) > EDITED_ITEMS:
             self._edited = set()
@@ -149,7 +147,3 @@ class WordIndex:
         current = whole.current.copy()
         current[keys[keys < len(current)]] = False
         return [whole._replace(current=current), Segment.of(items, keys)]
-
-
-def _text(item: Item) -> tuple[object, ...]:
-    return item.item_id, item.title, item.genres, item.description

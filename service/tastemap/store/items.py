@@ -2,19 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
-from sqlalchemy import Connection, func, select, update
+import numpy as np
+import orjson
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from tastemap import limits
 from tastemap.errors import InputError, NotFoundError
 from tastemap.inputs import ItemChange, ItemFields
+from tastemap.models.parallel import one_ahead
 from tastemap.progress import Progress, no_progress
-from tastemap.records import Item
+from tastemap.records import BLOCK_KEYS, Item, ItemBlock
 from tastemap.store.database import Database
 from tastemap.store.dialects.common import to_json
 from tastemap.store.journal import FieldChanges, Write, stamp_changed_items, writing
 from tastemap.store.schema import items
+
+_CHANGED = select(items).where(items.c.revision > bindparam("revision"))
 
 Origin = Literal["api", "file", "missing"]
 """Who hid an item. A file never undoes what was hidden over HTTP, as it may be older; an item
@@ -33,12 +39,50 @@ class ItemCounts:
     hidden_as_missing: int = 0
 
 
-def read_items(connection: Connection, *, after_revision: int = 0) -> Iterator[Item]:
-    query = select(items).where(items.c.revision > after_revision).order_by(items.c.key)
-    for key, id_, title, genres, year, text, attributes, hidden_by, *state in connection.execute(
-        query, execution_options={"yield_per": 2_000}
-    ):
-        yield Item(key, id_, title, genres or (), year, text, attributes, bool(hidden_by), *state)
+def read_items(database: Database, connection: Connection) -> Iterator[Item]:
+    """In order of key. Needs a snapshot."""
+    return (item for block in item_blocks(database, connection) for item in sorted(block.items()))
+
+
+def item_blocks(database: Database, connection: Connection) -> Iterator[ItemBlock]:
+    """Needs a snapshot. Each column comes as a JSON array, in a third of the time of its rows."""
+    query = select(*map(database.dialect.json_array_of, items.c))
+    query = query.where(items.c.key >= bindparam("first"), items.c.key < bindparam("end"))
+
+    def read(first: int) -> Sequence[str | None]:
+        return connection.execute(query, {"first": first, "end": first + BLOCK_KEYS}).one()
+
+    last = connection.scalar(select(func.max(items.c.key))) or 0
+    for row in one_ahead(read, range(0, last + 1, BLOCK_KEYS)):
+        columns = [column or "[]" for column in row]
+        keys, ids, years, attributes, hidden_by, deleted, revisions = (
+            orjson.loads(columns[place]) for place in (0, 1, 4, 6, 7, 8, 9)
+        )
+        if keys:
+            yield ItemBlock(
+                np.array(keys, np.int32),
+                ids,
+                np.array(years, np.float32),
+                np.array(hidden_by, bool),
+                np.array(deleted, bool),
+                np.array(revisions, np.int64),
+                set().union(*filter(None, attributes)),
+                partial(_items_in, columns),
+            )
+
+
+def _items_in(columns: Sequence[str]) -> list[Item]:
+    return [*map(_item, zip(*map(orjson.loads, columns), strict=True))]
+
+
+def read_changed_items(connection: Connection, after_revision: int) -> list[Item]:
+    return sorted(map(_item, connection.execute(_CHANGED, {"revision": after_revision})))
+
+
+def _item(row: Sequence[Any]) -> Item:
+    key, id_, title, genres, year, text, attributes, hidden_by, deleted, revision = row
+    state = bool(hidden_by), bool(deleted), revision
+    return Item(key, id_, title, genres or (), year, text, attributes, *state)
 
 
 def write_items(

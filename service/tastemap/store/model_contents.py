@@ -1,26 +1,29 @@
 """What a model holds: its arrays, a copy of its item vectors for plain SQL, and users' vectors."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, func, insert, select
 
+from tastemap.models.arrays import NamedArrays
 from tastemap.records import Floats, Ints
 from tastemap.store.database import Database
 from tastemap.store.people import hold_off_erasure
 from tastemap.store.schema import model_arrays, model_items, user_vectors, users
 
 PART_BYTES = 2**21  # small parts, so that a server loading them never pauses for long
-ALIGNMENT_BYTES = 64
-USERS_AT_ONCE = 4_000
+USERS_AT_ONCE, ITEMS_AT_ONCE = 4_000, 30_000
 USER_VECTOR = np.dtype("<f2")
 
 
 class Contents(NamedTuple):
     arrays: Mapping[str, np.ndarray]
-    items: Iterable[tuple[str, int, Floats]]  # id, cluster, vector
+    item_ids: Sequence[str]
+    cluster_ids: Ints
+    item_vectors: Floats
     user_keys: Ints
     user_vectors: Floats
 
@@ -28,6 +31,8 @@ class Contents(NamedTuple):
 def write_contents(
     database: Database, connection: Connection, model_id: int, new: Contents
 ) -> None:
+    import pyarrow as pa
+
     dialect = database.dialect
     for name, array in new.arrays.items():
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
@@ -35,11 +40,13 @@ def write_contents(
         for part, start in enumerate(range(0, max(len(data), 1), PART_BYTES)):
             chunk = data[start : start + PART_BYTES].tobytes()
             connection.execute(insert(model_arrays), about | {"part": part, "data": chunk})
-    dialect.copy(
-        connection,
-        model_items,
-        ((model_id, id_, cluster, dialect.vector(vector)) for id_, cluster, vector in new.items),
-    )
+    for first in range(0, len(new.item_ids), ITEMS_AT_ONCE):
+        rows = slice(first, first + ITEMS_AT_ONCE)
+        ids, vectors = new.item_ids[rows], dialect.vectors(new.item_vectors[rows])
+        columns = [np.full(len(ids), model_id, np.int32), ids, new.cluster_ids[rows], vectors]
+        dialect.copy_table(
+            connection, model_items, pa.table(columns, names=[*map(str, model_items.c.keys())])
+        )
     hold_off_erasure(database, connection, long=True)
     remaining = set(connection.scalars(select(users.c.key)))  # no guest, and no one erased since
     vectors = zip(new.user_keys.tolist(), new.user_vectors.astype(USER_VECTOR), strict=True)
@@ -50,35 +57,23 @@ def write_contents(
     )
 
 
-def read_arrays(database: Database, connection: Connection, model_id: int) -> dict[str, np.ndarray]:
-    """Needs a snapshot, or the model could be pruned halfway."""
+def read_arrays(database: Database, connection: Connection, model_id: int) -> NamedArrays:
+    """One at a time. Needs a snapshot, or the model could be pruned halfway."""
     table = model_arrays.c
     own = table.model_id == model_id
-    parts = connection.execute(select(table.name, table.part, table.dtype, table.shape).where(own))
-    rows = parts.all()
-    arrays = _allocate({name: (np.dtype(dtype), shape) for name, _, dtype, shape in rows})
-    missing = {name: array.nbytes for name, array in arrays.items()}
-    for name, part, *_ in rows:
-        query = select(table.data).where(own, table.name == name, table.part == part)
-        [[data]] = database.dialect.read_blobs(connection, query)
-        start = part * PART_BYTES
-        flat = arrays[name].reshape(-1).view(np.uint8)
-        flat[start : start + len(data)] = np.frombuffer(data, np.uint8)
-        missing[name] -= len(data)
-    if short := [name for name, size in missing.items() if size]:
-        raise ValueError(f"its array {short[0]!r} is incomplete")
-    return arrays
-
-
-def _allocate(layouts: Mapping[str, tuple[np.dtype, list[int]]]) -> dict[str, np.ndarray]:
-    """As one allocation, since the allocator returns a large one to the system, but not many."""
-    sizes = [dtype.itemsize * math.prod(shape) for dtype, shape in layouts.values()]
-    starts = np.cumsum([0, *(size + -size % ALIGNMENT_BYTES for size in sizes)])
-    memory = np.empty(starts[-1], np.uint8)
-    return {
-        name: np.ndarray(shape, dtype, memory, start)
-        for (name, (dtype, shape)), start in zip(layouts.items(), starts, strict=False)
-    }
+    query = select(table.name, table.dtype, table.shape, table.part).where(own)
+    for name, rows in groupby(connection.execute(query.order_by(table.name)).all(), itemgetter(0)):
+        (_, dtype, shape, _), *_ = parts = [*rows]
+        array = np.empty(shape, dtype)
+        flat, missing = array.reshape(-1).view(np.uint8), array.nbytes
+        for *_, part in parts:
+            blob = select(table.data).where(own, table.name == name, table.part == part)
+            [[data]] = database.dialect.read_blobs(connection, blob)
+            flat[part * PART_BYTES :][: len(data)] = np.frombuffer(data, np.uint8)
+            missing -= len(data)
+        if missing:
+            raise ValueError(f"its array {name!r} is incomplete")
+        yield name, array
 
 
 def count_user_vectors(connection: Connection, model_id: int) -> int:

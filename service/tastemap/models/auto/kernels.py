@@ -5,6 +5,7 @@ work in proportion to the catalogue.
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tastemap.models.auto.arrays import Embeddings, Rows, Tables
 from tastemap.models.auto.columns import (
@@ -21,12 +22,15 @@ from tastemap.models.auto.columns import (
     VOTES,
     WIDTH,
 )
-from tastemap.models.compiled import compiled, fetch, largest
+from tastemap.models.compiled import compiled, fetch_row, largest
 from tastemap.records import DAY, Floats, Ints, Mask
 
 ZERO, ONE, TRACE = np.float32(0), np.float32(1), np.float32(1e-30)
 MILD_POWER = np.float32(0.7)  # a row counts (1 + rows since) to the minus this, or if sharp, 2
 LOGIT_RANGE = np.float32(60)  # within which a float32 holds the exponential
+SCRAMBLE = 2654435761  # orders rows with one time, without favouring early or late keys
+BITS = np.uint64(64)
+AHEAD = 6  # rows are asked of memory so many before their turn
 OLDEST_DAYS = 3650.0  # also the age of an undated row
 # Tables × recencies: the fixed sum that picks candidates.
 MIX = np.array([[1, 0.5, 0.2], [0.7, 0.4, 0.15], [0, 0.5, 0.5], [0, 0.3, 0.2]], np.float32)
@@ -34,53 +38,66 @@ SEQUENCE_TABLES_FROM, SEQUENCE_ROWS = 2, 10  # only the latest rows are looked u
 
 
 @compiled
-def recency(preferences: Floats, times: Ints, counted: int) -> tuple[Floats, Floats]:
-    """For rows oldest first: their shares of the history, and the days and rows since each.
+def oldest_first(
+    items: Ints, preferences: Floats, times: Ints, counted: int
+) -> tuple[Ints, Ints, Floats, Floats, Floats]:
+    """The rows' order; and in it their items, preferences, shares, and days and rows since each.
 
     Rows with one time share their mean place. Only the last `counted` get a share.
     """
-    size = len(times)
+    size, order = len(times), np.argsort(times)
     shares, since = np.zeros((size, 3), np.float32), np.zeros((size, 2), np.float32)
-    totals, start, end = np.zeros(3, np.float32), 0, 0
+    totals, start, end, newest = np.zeros(3, np.float32), 0, 0, times.max() if size else 0
     for row in range(size):
         if row == end:
             start = row
-            while end < size and times[end] == times[start]:
+            while end < size and times[order[end]] == times[order[start]]:
                 end += 1
-        back = np.float32(size - (start + end + 1) / 2)
-        since[row, 0] = min((float(times[-1]) - float(times[row])) / DAY, OLDEST_DAYS)
+            if end > start + 1:
+                tied = order[start:end].copy()
+                ranks = np.argsort(items[tied] * SCRAMBLE & 0xFFFF_FFFF)
+                for place in range(len(tied)):
+                    order[start + place] = tied[ranks[place]]
+        back, preference = np.float32(size - (start + end + 1) / 2), preferences[order[row]]
+        since[row, 0] = min((float(newest) - float(times[order[row]])) / DAY, OLDEST_DAYS)
         since[row, 1] = back
         if row >= size - counted:
-            shares[row, 0] = preferences[row]
-            shares[row, 1] = preferences[row] * (ONE + back) ** -MILD_POWER
-            shares[row, 2] = preferences[row] / ((ONE + back) * (ONE + back))
+            shares[row, 0] = preference
+            shares[row, 1] = preference * (ONE + back) ** -MILD_POWER
+            shares[row, 2] = preference / ((ONE + back) * (ONE + back))
             for way in range(3):
                 totals[way] += abs(shares[row, way])
     for row in range(size):
         for way in range(3):
             shares[row, way] /= max(totals[way], TRACE)
-    return shares, since
+    return order, items[order], preferences[order], shares, since
 
 
 @compiled
 def linked(rows: Rows, tables: Tables, slots: Ints) -> tuple[Ints, Floats]:
     """The items that the stronger half of a history's links lead to, with their fixed sums."""
-    (targets, weights), size, totals = tables, len(rows.items), slots.view(np.float32)
+    (targets, weights), totals = tables, slots.view(np.float32)
+    items, shares, size = rows.items, rows.shares, len(rows.items)
     room = (size - rows.first) * rows.depth + SEQUENCE_ROWS * targets.shape[2]
-    keys, count = np.empty(room * len(targets) + 1, np.int32), np.uint32(0)
+    keys, count = np.empty(room * len(targets) + 1, np.int32), np.uint64(0)
     for table in range(len(targets)):
         first, depth = _reach(rows, tables, table)
-        fetch(targets[table], rows.items[first:], depth)
-        fetch(weights[table], rows.items[first:], depth)
-    for table in range(len(targets)):
-        first, depth = _reach(rows, tables, table)
-        for row in range(first, size):
-            gain, item = _dot(MIX[table], rows.shares[row]), np.uint32(rows.items[row])
-            for place in range(np.uint32((depth + 1) // 2)):
-                key = np.uint32(targets[table, item, place])
-                keys[count], total = key, totals[key]
-                count += np.uint32(total == 0)
-                totals[key] = total + (gain * weights[table, item, place] + TRACE)
+        own_targets, own_weights = targets[table], weights[table]
+        even, mild, sharp = MIX[table, 0], MIX[table, 1], MIX[table, 2]
+        for row in range(first - AHEAD, size):
+            if row + AHEAD < size:  # all of it, which `describe` will want
+                fetch_row(own_targets, items[row + AHEAD], depth)
+                fetch_row(own_weights, items[row + AHEAD], depth)
+            if row < first:
+                continue
+            gain = even * shares[row, 0] + mild * shares[row, 1] + sharp * shares[row, 2]
+            item = np.uint64(items[row])
+            for place in range(np.uint64((depth + 1) // 2)):
+                key = np.uint32(own_targets[item, place])
+                total = totals[key]
+                keys[count] = key
+                count += np.uint64(slots[key] == 0)
+                totals[key] = total + (gain * own_weights[item, place] + TRACE)
     sums = np.empty(count, np.float32)
     for place in range(count):
         key = np.uint32(keys[place])
@@ -128,11 +145,11 @@ def describe(
     rows: Rows, keys: Ints, tables: Tables, embeddings: Embeddings, facts: Floats, slots: Ints
 ) -> Floats:
     """Keys × inputs, not yet squashed. No key may come twice."""
-    for some in (rows.items[rows.first :], keys):
-        for vectors in (embeddings.vectors, embeddings.sequence):
-            fetch(vectors, some, vectors.shape[1])
-        for numbers in (embeddings.scales, facts):
-            fetch(numbers, some, 1)
+    items, shares, scales = rows.items, rows.shares, embeddings.scales
+    for some in (items[rows.first :], keys):
+        for key in some:
+            fetch_row(scales, key, 1)
+            fetch_row(facts, key, 1)
     inputs = np.zeros((len(keys), WIDTH), np.float32)
     for place, key in enumerate(keys):
         slots[key] = place + 1
@@ -140,8 +157,8 @@ def describe(
     _add_embeddings(rows, embeddings, rows.first, len(rows.items), keys, inputs)
 
     usual_degree, repeats = np.float32(0), np.log(rows.purchases.sum() / len(rows.items))
-    for row, item in enumerate(rows.items):
-        usual_degree += abs(rows.shares[row, 0]) * facts[item, 0]
+    for row, item in enumerate(items):
+        usual_degree += abs(shares[row, 0]) * facts[item, 0]
         if slots[item]:
             own = inputs[slots[item] - 1, OWNED:]
             own[0], own[1], own[4] = 1, np.log(rows.purchases[row]), not rows.seen[row]
@@ -211,31 +228,35 @@ def _reach(rows: Rows, tables: Tables, table: int) -> tuple[int, int]:
 def _add_links(
     rows: Rows, tables: Tables, start: int, end: int, slots: Ints, inputs: Floats
 ) -> None:
-    targets, weights = tables
-    hits = np.empty(targets.shape[2] + 1, np.uint32)
+    (targets, weights), width = tables, tables.targets.shape[2]
+    items, preferences, shares = rows.items, rows.preferences, rows.shares
     for table in range(len(targets)):
-        (first, depth), column = _reach(rows, tables, table), np.uint32(3 * table)
+        (first, depth), column = _reach(rows, tables, table), np.uint64(3 * table)
+        own_targets, own_weights = targets[table], weights[table]
         for row in range(max(first, start), end):
-            item, preference, count = np.uint32(rows.items[row]), rows.preferences[row], 0
-            # Two loops, as a processor cannot foresee which links lead to a candidate.
-            for place in range(np.uint32(depth if preference > 0 else targets.shape[2])):
-                hits[np.uint32(count)] = place
-                count += slots[np.uint32(targets[table, item, place])] != 0
-            even, mild, sharp = rows.shares[row, 0], rows.shares[row, 1], rows.shares[row, 2]
-            for hit in range(count):
-                place = hits[hit]
-                at = np.uint32(slots[np.uint32(targets[table, item, place])] - 1)
-                weight = weights[table, item, place]
-                inputs[at, column] += weight * even
-                inputs[at, column + 1] += weight * mild
-                inputs[at, column + 2] += weight * sharp
-                if table == 0 and weight:
-                    inputs[at, VOTES] += even
-                    inputs[at, VOTES + 1] += even / np.float32(place + 3)
-                    inputs[at, CLOSEST] = max(inputs[at, CLOSEST], weight * preference)
-                    if preference < 0:
-                        dislike = -preference / np.float32(1 + place / 10)
-                        inputs[at, DISLIKED] = max(inputs[at, DISLIKED], dislike)
+            item, preference = np.uint32(items[row]), preferences[row]
+            even, mild, sharp = shares[row, 0], shares[row, 1], shares[row, 2]
+            reach = np.uint64(depth if preference > 0 else width)
+            for base in range(np.uint64(0), reach, BITS):
+                # A bit per link first, as a processor cannot foresee which lead to a candidate.
+                hits = np.uint64(0)
+                for bit in range(min(reach - base, BITS)):
+                    hits |= np.uint64(slots[np.uint32(own_targets[item, base + bit])] != 0) << bit
+                while hits:
+                    place = base + trailing_zeros(hits)  # type: ignore[call-arg]
+                    hits &= hits - np.uint64(1)
+                    at = np.uint32(slots[np.uint32(own_targets[item, place])] - 1)
+                    weight = own_weights[item, place]
+                    inputs[at, column] += weight * even
+                    inputs[at, column + np.uint64(1)] += weight * mild
+                    inputs[at, column + np.uint64(2)] += weight * sharp
+                    if table == 0 and weight:
+                        inputs[at, VOTES] += even
+                        inputs[at, VOTES + 1] += even / np.float32(np.int32(place) + 3)
+                        inputs[at, CLOSEST] = max(inputs[at, CLOSEST], weight * preference)
+                        if preference < 0:
+                            dislike = -preference / np.float32(1 + place / 10)
+                            inputs[at, DISLIKED] = max(inputs[at, DISLIKED], dislike)
 
 
 @compiled
@@ -254,6 +275,9 @@ def _add_embeddings(
         for band, rank in enumerate(RANKS):
             projections[band, axis] = tastes[3, axis] * (axis < rank or band == len(RANKS) - 1)
     for place, key in enumerate(keys):
+        coming = keys[min(place + AHEAD, len(keys) - 1)]
+        fetch_row(vectors, coming, vectors.shape[1])
+        fetch_row(sequence, coming, sequence.shape[1])
         even = mild = sharp = first = second = third = fourth = fifth = ZERO
         for axis in range(len(gains)):
             value = np.float32(vectors[key, axis])
@@ -286,6 +310,7 @@ def _sums(vectors: Ints, items: Ints, shares: Floats, scales: Floats) -> Floats:
     even, mild = np.zeros(width, np.float32), np.zeros(width, np.float32)
     sharp, projection = np.zeros(width, np.float32), np.zeros(width, np.float32)
     for row, item in enumerate(items):
+        fetch_row(vectors, items[min(row + AHEAD, len(items) - 1)], width)
         into, unit = (scales[item, 0], scales[item, 2]) if len(scales) else (ONE, ONE)
         of_even, of_mild, of_sharp = shares[row, 0], shares[row, 1] * unit, shares[row, 2] * unit
         for axis in range(width):
@@ -299,11 +324,3 @@ def _sums(vectors: Ints, items: Ints, shares: Floats, scales: Floats) -> Floats:
         sums[0, axis], sums[1, axis] = even[axis], mild[axis]
         sums[2, axis], sums[3, axis] = sharp[axis], projection[axis]
     return sums
-
-
-@compiled
-def _dot(one: Floats, other: Floats) -> np.float32:
-    total = np.float32(0)
-    for axis in range(len(one)):
-        total += one[axis] * other[axis]
-    return total

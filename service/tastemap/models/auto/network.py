@@ -87,18 +87,17 @@ def _forward(parts: list[Floats], batch: Examples) -> tuple[Floats, Floats]:
     """The hidden layer, and examples × candidates of logits."""
     linear, inner, biases, outer = parts
     inputs = batch.inputs.reshape(-1, WIDTH)
-    hidden = np.maximum(inputs @ inner + biases, 0)
+    hidden = inputs @ inner
+    np.maximum(np.add(hidden, biases, out=hidden), 0, out=hidden)
     return hidden, (inputs @ linear + hidden @ outer).reshape(batch.offsets.shape) + batch.offsets
 
 
 def _slopes(parts: list[Floats], batch: Examples) -> list[Floats]:
-    (hidden, logits), inputs, outer = (
-        _forward(parts, batch),
-        batch.inputs.reshape(-1, WIDTH),
-        parts[3],
-    )
+    hidden, logits = _forward(parts, batch)
+    inputs, outer = batch.inputs.reshape(-1, WIDTH), parts[3]
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     expected = odds * (batch.wanted.sum(axis=1) / odds.sum(axis=1))[:, None]
-    errors, active = (expected - batch.wanted).ravel() / len(odds), np.sign(hidden)
-    of_inner = (inputs * errors[:, None]).T @ active * outer
-    return [errors @ inputs, of_inner, errors @ active * outer, errors @ hidden]
+    errors, active = (expected - batch.wanted).ravel() / len(odds), (hidden > 0).astype(np.float32)
+    of_biases, of_outer = errors @ active * outer, errors @ hidden
+    active *= errors[:, None]
+    return [errors @ inputs, inputs.T @ active * outer, of_biases, of_outer]

@@ -20,7 +20,7 @@ from tastemap.models.scorer import Taste
 from tastemap.models.settings import Settings
 from tastemap.models.svd import principal_directions, truncated_svd
 from tastemap.models.trends import faded
-from tastemap.models.vectors import unit_rows
+from tastemap.models.vectors import BYTE, in_bytes, unit_rows
 from tastemap.progress import Progress
 from tastemap.records import NO_HISTORY, NO_TIME, Floats, Ints, Mask, Ratings
 
@@ -34,7 +34,6 @@ USER_POWER, SOURCE_POWER, TARGET_POWER = 0.5, 0.7, 0.3  # of the counts that div
 LINKING_ROWS = 1_000  # of one user: the work grows with their square
 SEQUENCE_REACH, SEQUENCE_RANK, SEQUENCE_PRIOR = 20, 64, 3
 WEEK_DAYS, SEASON_DAYS = 7, 45  # half-lives
-BYTE = 127  # vectors are stored a byte per number, as lists wait on memory above all
 AGAIN_PRIOR = 10  # buyers
 MOST_ROWS, MOST_LINKS = 400, 3_000
 KNEE_SHARE, KNEE_USERS = 0.1, 200  # of a signal's best value, averaged over so many users
@@ -62,8 +61,8 @@ def fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[Item
     gains = (svd.variances / svd.variances[0]) ** COSINE_POWER
     lengths = np.sqrt(np.square(svd.directions) @ gains)
     inverse = (lengths > 1e-8) / (lengths + 1e-9)
-    steps = np.abs(svd.directions).max(axis=1, keepdims=True) / BYTE + np.float32(1e-12)
-    scales = np.stack([svd.item_scales, 1 / svd.item_scales, inverse], axis=1) * steps
+    vectors, steps = in_bytes(svd.directions)  # as lists wait on memory above all
+    scales = np.stack([svd.item_scales, 1 / svd.item_scales, inverse], axis=1) * steps[:, None]
     repeated, facts = data.preferences > 1, np.zeros((len(degrees), len(FACTS)), np.float32)
     people = np.bincount(ratings.items, voices)
     facts[:, 0] = np.log1p(people) - np.log1p(people[degrees > 0]).mean()
@@ -73,7 +72,7 @@ def fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[Item
     signals = Signals(
         targets=np.stack([table.targets for table in (*tables, *followers)]),
         weights=np.stack([_normalised(table, degrees) for table in (*tables, *followers)]),
-        vectors=interactions.by_key(np.rint(svd.directions / steps).astype(np.int8)),
+        vectors=interactions.by_key(vectors),
         scales=interactions.by_key(scales.astype(np.float32)),
         gains=gains.astype(np.float32),
         sequence=sequence,

@@ -1,12 +1,13 @@
 """What is known of items, and the candidates and signals that it gives for a history."""
 
-import threading
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from tastemap.models.auto import kernels
 from tastemap.models.auto.arrays import Embeddings, Rows, Tables
+from tastemap.models.compiled import scratch
 from tastemap.models.implicit_feedback import times_bought
 from tastemap.models.scorer import Seen, Taste
 from tastemap.records import Floats, Ints, Mask, is_browsing
@@ -14,7 +15,6 @@ from tastemap.records import Floats, Ints, Mask, is_browsing
 CANDIDATES, LINKED_CANDIDATES = 200, 180  # the others are popular now
 OWN_CANDIDATES = 100
 OWN_FADE_DAYS = 90
-SCRAMBLE = np.uint32(2654435761)  # orders rows with one time, without favouring early or late keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,32 +35,28 @@ class Signals:
 
     def rows(self, taste: Taste) -> tuple[Rows, Ints]:
         """The history as the kernels take it, and where each row came from."""
-        from tastemap.models.auto import kernels
-
         items, _, implied, times = taste.history
         times = np.zeros(len(items), np.int64) if times is None else times
-        order = np.lexsort((items.astype(np.uint32) * SCRAMBLE, times))
-        preferences = np.asarray(taste.preferences[order], np.float32)
         counted = min(len(items), self.most_rows)
+        order, items, preferences, shares, since = kernels.oldest_first(
+            np.asarray(items, np.int32), np.asarray(taste.preferences, np.float32), times, counted
+        )
         return Rows(
-            np.asarray(items[order], np.int32),
+            items,
             preferences,
             np.ones(len(items), np.float32) if implied is None else times_bought(preferences),
             np.ones(len(items), bool) if implied is None else ~is_browsing(implied[order]),
-            *kernels.recency(preferences, times[order], counted),
+            shares,
+            since,
             len(items) - counted,
             min(self.targets.shape[2], self.most_links // max(counted, 1)),
         ), order
 
     def linked(self, rows: Rows) -> tuple[Ints, Floats]:
-        from tastemap.models.auto import kernels
-
         return kernels.linked(rows, self._tables, self._slots)
 
     def candidates(self, rows: Rows, seen: Seen, allowed: Mask, left_out: Ints) -> Ints:
         """Items new to the history, the likeliest first, and then some of its own."""
-        from tastemap.models.auto import kernels
-
         keys = rows.items[:0]
         if seen != "only":
             known = np.asarray(left_out[left_out < len(self.lifts)], np.int32)
@@ -80,13 +76,9 @@ class Signals:
         return np.append(keys, rows.items[own][np.argsort(-odds[own])[:OWN_CANDIDATES]])
 
     def describe(self, rows: Rows, keys: Ints) -> Floats:
-        from tastemap.models.auto import kernels
-
         return kernels.describe(rows, keys, self._tables, self._embeddings, self.facts, self._slots)
 
     def describe_each_row(self, rows: Rows, keys: Ints) -> Floats:
-        from tastemap.models.auto import kernels
-
         return kernels.describe_each_row(rows, keys, self._tables, self._embeddings, self._slots)
 
     def check(self) -> None:
@@ -108,9 +100,4 @@ class Signals:
 
     @property
     def _slots(self) -> Ints:
-        if len(slots := getattr(_SCRATCH, "slots", ())) < len(self.lifts):
-            slots = _SCRATCH.slots = np.zeros(len(self.lifts), np.int32)
-        return np.asarray(slots)
-
-
-_SCRATCH = threading.local()
+        return scratch(len(self.lifts))

@@ -10,12 +10,12 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from tastemap.models.matrix import InteractionMatrix, Sparse, sparse_matmul
+from tastemap.models.parallel import on_every_core
 from tastemap.models.ratings.posterior import (
     BELIEF_SIZE,
     RANK,
     V_SIZE,
     Beliefs,
-    Evidence,
     gather_evidence,
     user_noise,
 )
@@ -32,6 +32,7 @@ FEATURE_RIDGE = 1.5
 SWEEPS = 14
 LARGE_DATA_SWEEPS = 6  # most of the gain, where each sweep takes seconds
 LARGE_DATA_RATINGS = 2_000_000
+SOLVED_AT_ONCE = 1_000  # their matrices stay in the processor's cache
 FIRST_VARIANCE = 0.1
 FIRST_NOISE = 0.7
 LEAST_VARIANCE = 1e-3  # keeps every solve well posed when the ratings can be fitted exactly
@@ -105,40 +106,56 @@ def _alternate(
             seen, values, user_features = stages[sweep]
             counts, squares = seen.sum(axis=1), values.power(2).sum(axis=1)
             noise: Floats = np.full(len(counts), shared_noise, np.float32)
-        evidence = _evidence(seen, values, item_moments, squares)
-        users, user_prior = _update(evidence, user_features, user_prior, noise)
-        errors = evidence.squared_errors(users)
+        user_moments, errors, user_prior = _update(
+            (seen, values, squares), item_moments, user_features, user_prior, noise
+        )
         shared_noise = max(float(errors.sum() / counts.sum()), LEAST_VARIANCE)
         noise = user_noise(errors, counts, shared_noise)
 
         # Each user's noise goes into their moments, so the items' own is 1.
+        user_moments /= noise[:, None]
         ones = np.ones(len(item_features), np.float32)
-        evidence = _evidence(seen.T, values.T, users.moments() / noise[:, None], ones)
-        items, item_prior = _update(evidence, item_features, item_prior, ones)
-        item_moments = items.moments()
+        item_moments, _, item_prior = _update(
+            (seen.T, values.T, None), user_moments, item_features, item_prior, ones
+        )
         progress("Learning to predict ratings", (sweep + 1) / sweeps)
     return item_moments, user_prior, shared_noise
 
 
-def _evidence(
-    seen: Sparse | csc_array, values: Sparse | csc_array, moments: Floats, squares: Floats
-) -> Evidence:
-    return gather_evidence(
-        sparse_matmul(seen, moments), sparse_matmul(values, moments[:, :V_SIZE]), squares
-    )
-
-
 def _update(
-    evidence: Evidence, described: Floats, prior: _Prior, noise: Floats
-) -> tuple[Beliefs, _Prior]:
-    """One side's beliefs, and the prior that best explains them (empirical Bayes)."""
-    beliefs = evidence.beliefs(described @ prior.weights, prior.precision, noise)
+    ratings: tuple[Sparse | csc_array, Sparse | csc_array, Floats | None],
+    others: Floats,
+    described: Floats,
+    prior: _Prior,
+    noise: Floats,
+) -> tuple[Floats, Floats, _Prior]:
+    """One side's moments and squared errors, and the prior that best explains it (empirical Bayes).
+
+    `ratings` is who rated what, the values, and the sums of their squares if errors are wanted.
+    `others` are the other side's moments.
+    """
+    seen, values, squares = ratings
+    moments, weighted = sparse_matmul(seen, others), sparse_matmul(values, others[:, :V_SIZE])
+    means, errors = described @ prior.weights, np.zeros(len(noise), np.float32)
+
+    def solve(first: int) -> Floats:
+        own = slice(first, first + SOLVED_AT_ONCE)
+        evidence = gather_evidence(
+            moments[own], weighted[own], (errors if squares is None else squares)[own]
+        )
+        beliefs = evidence.beliefs(means[own], prior.precision, noise[own])
+        if squares is not None:
+            errors[own] = evidence.squared_errors(beliefs)
+        means[own], moments[own] = beliefs.means, beliefs.moments()
+        return np.asarray(beliefs.covariances.sum(axis=0))
+
+    spread = np.sum(on_every_core(solve, range(0, len(noise), SOLVED_AT_ONCE)), axis=0)
     gram = described.T @ described + FEATURE_RIDGE * np.eye(described.shape[1])
-    weights = np.linalg.solve(gram, described.T @ beliefs.means).astype(np.float32)
-    misses = beliefs.means - described @ weights
-    covariance = misses.T @ misses / len(misses) + beliefs.covariances.mean(axis=0)
+    weights = np.linalg.solve(gram, described.T @ means).astype(np.float32)
+    misses = means - described @ weights
+    covariance = (misses.T @ misses + spread) / len(misses)
     precision = np.linalg.inv(covariance + LEAST_VARIANCE**2 * np.eye(BELIEF_SIZE))
-    return beliefs, _Prior(weights, precision.astype(np.float32))
+    return moments, errors, _Prior(weights, precision.astype(np.float32))
 
 
 def _first_prior(described: Floats) -> _Prior:

@@ -21,9 +21,7 @@ def inverses(matrices: Floats) -> Floats:
             scale, work[pivot, pivot] = 1 / work[pivot, pivot], 1
             for column in range(WIDTH):
                 lead[column] = work[pivot, column] * scale
-            lead[pivot] += (
-                1  # so that the pivot's column is replaced, where the others are added to
-            )
+            lead[pivot] += 1  # so the pivot's column is replaced, where others are added to
             for row in range(size):
                 factor = work[row, pivot]
                 for column in range(WIDTH):

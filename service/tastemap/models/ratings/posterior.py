@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tastemap.models.ratings.inverses import inverses
 from tastemap.records import Floats
 
 RANK = 12
@@ -34,7 +35,8 @@ class Beliefs:
         """n × the entries of that upper triangle."""
         rows, columns = _BIAS_LAST[_ROWS[V_SIZE:] - 1], _BIAS_LAST[_COLUMNS[V_SIZE:] - 1]
         ones = np.ones((len(self.means), 1), np.float32)
-        return np.hstack([ones, self.means[:, _BIAS_LAST], self.second_moments()[:, rows, columns]])
+        seconds = self.covariances[:, rows, columns] + self.means[:, rows] * self.means[:, columns]
+        return np.hstack([ones, self.means[:, _BIAS_LAST], seconds])
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,6 @@ class Evidence:
 
     def beliefs(self, prior_means: Floats, prior_precision: Floats, noise: Floats) -> Beliefs:
         """The posterior, given each problem's noise variance."""
-        from tastemap.models.ratings.inverses import inverses
-
         precisions = self.grams / noise[:, None, None] + prior_precision
         covariances = inverses(np.ascontiguousarray(precisions, np.float32))
         pulls = self.pulls / noise[:, None] + prior_means @ prior_precision

@@ -121,12 +121,17 @@ class Postgres:
         document = sql.cast(sql.literal(to_json(values), sql.Text), postgresql.JSON)
         return sql.select(sql.func.json_array_elements_text(document))
 
+    def json_array_of(self, column: sql.ColumnElement[Any]) -> sql.ColumnElement[str]:
+        """An aggregate, as text."""
+        return sql.cast(sql.func.json_agg(column), sql.Text)
+
     def analyse(self, connection: Connection, *tables: Table) -> None:
         """Until autovacuum comes round, the planner would take freshly filled tables for empty."""
         connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {','.join(t.name for t in tables)}")
 
-    def vector(self, vector: Floats) -> str:
-        return "{" + to_json(vector)[1:-1] + "}"
+    def vectors(self, vectors: Floats) -> pa.Array:
+        """For `copy_table`."""
+        return binary.real_arrays(vectors)
 
     def lock(self, connection: Connection, name: str, *, shared: bool = False) -> None:
         """Hold a named lock until the transaction ends."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tastemap.records import NO_TIME, History, Ratings
+from tastemap.records import NO_TIME, Floats, History, Ratings
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -20,6 +20,7 @@ RATING_TYPES = ("int4", "int4", "float8", "timestamptz")
 _COPY_START, _COPY_END = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 # Every value travels behind its length in bytes.
 _INT4, _FLOAT8, _INT8 = (np.dtype([("bytes", ">i4"), ("value", k)]) for k in (">i4", ">f8", ">i8"))
+_FLOAT4, _REAL_OID = np.dtype([("bytes", ">i4"), ("value", ">f4")]), 700
 _CELLS = (_INT4, _INT4, _FLOAT8, _INT8)
 
 
@@ -51,7 +52,7 @@ def copy_arrow(parts: Iterable[pa.RecordBatch]) -> Iterator[bytes | memoryview]:
         return fixed.cast(pa.binary())
 
     def cell(column: pa.Array) -> pa.Array:
-        if pa.types.is_string(column.type):
+        if pa.types.is_string(column.type) or pa.types.is_binary(column.type):
             return column.cast(pa.binary())
         if pa.types.is_timestamp(column.type):
             column = pc.subtract(column.cast(pa.int64()), MICROSECONDS_TO_2000)
@@ -65,6 +66,18 @@ def copy_arrow(parts: Iterable[pa.RecordBatch]) -> Iterator[bytes | memoryview]:
         rows = pc.binary_join_element_wise(*pieces, b"", null_handling="replace")
         yield memoryview(rows.buffers()[2])[: rows.total_values_length].cast("B")
     yield _COPY_END
+
+
+def real_arrays(vectors: Floats) -> pa.Array:
+    """Each row as a `real[]`."""
+    import pyarrow as pa
+
+    count, width = vectors.shape
+    rows = np.empty(count, [("head", ">i4", 5), ("cells", _FLOAT4, (width,))])
+    rows["head"] = 1, 0, _REAL_OID, width, 1
+    _fill(rows["cells"], vectors)
+    buffers = [None, pa.py_buffer(rows.view(np.uint8))]
+    return pa.Array.from_buffers(pa.binary(rows.itemsize), count, buffers).cast(pa.binary())
 
 
 def to_arrays(ratings: Ratings, type_oids: list[int]) -> list[bytes]:

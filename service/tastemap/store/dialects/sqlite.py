@@ -77,11 +77,15 @@ class Sqlite:
     def texts(self, values: Sequence[str]) -> sql.Select[Any]:
         return sql.select(sql.func.json_each(to_json(values)).table_valued("value").c.value)
 
+    def json_array_of(self, column: sql.ColumnElement[Any]) -> sql.ColumnElement[str]:
+        is_json = isinstance(column.type, sql.JSON)
+        return sql.func.json_group_array(sql.func.json(column) if is_json else column)
+
     def analyse(self, connection: Connection, *tables: Table) -> None:
         """SQLite plans these queries well without statistics."""
 
-    def vector(self, vector: Floats) -> str:
-        return to_json(vector)
+    def vectors(self, vectors: Floats) -> list[str]:
+        return [*map(to_json, vectors)]
 
     def lock(self, connection: Connection, name: str, *, shared: bool = False) -> None:
         """A writing transaction already excludes all others."""
