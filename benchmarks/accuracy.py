@@ -58,6 +58,8 @@ def published_split(name: str) -> None:
         report(f"{metric}@20, Tastemap", ours.scores[metric.lower()], at_least=floor, aim=aim)
     report("ALS's fit", als.seconds, "s")
     report("`tastemap train`: start, read, fit, score, lay out, publish", ours.fit.seconds, "s")
+    ratio, is_gowalla = ours.fit.seconds / als.seconds, name == "gowalla-split"
+    report("  against ALS's fit", ratio, "x", **({"at_most": 1, "aim": 0.5} if is_gowalla else {}))
     report("  peak memory", ours.fit.peak_mb, "MB", at_most=3000)
     against_first_release(files[0], ours.fit)
     if name == "citeulike-split":

@@ -45,14 +45,14 @@ def main() -> None:
         ratings_against_release(server, folder)
 
 
-def order_lines(size: int) -> pa.Table:
+def order_lines(size: int, n_items: int = ITEMS) -> pa.Table:
     """In order of time, as a shop exports them."""
     random, n_orders = np.random.default_rng(0), size // LINES_PER_ORDER
     orders = np.sort(random.integers(n_orders, size=size))
     customers = random.integers(1, size // LINES_PER_CUSTOMER, n_orders)[orders]
     is_guest = (random.random(n_orders) < GUEST_SHARE)[orders]
     signs = np.where(random.random(n_orders) < RETURN_SHARE, -1, 1)[orders]
-    items = (ITEMS * random.random(size) ** 3).astype(np.int32) + 1
+    items = (n_items * random.random(size) ** 3).astype(np.int32) + 1
     return pa.table(
         {
             "order_id": orders,

@@ -55,6 +55,7 @@ def time_routes(steps: Steps, client: httpx.Client, size: Size) -> None:
 
 def _requests(client: httpx.Client, n: int) -> Iterator[Request]:
     yield from ((f"GET {path}", None) for path in READS)
+    active = client.get("/readyz").json()["model_id"]
     shown = client.get(f"/v1/popular?placement=home&visitor_id={n}").json()
     click = {"type": "click", "list_id": shown["list_id"], "item_id": shown["items"][0]["item_id"]}
     batch = [{"user_id": f"new-{n}", "item_id": id_, "rating": 4} for id_ in range(1, 1001)]
@@ -74,6 +75,7 @@ def _requests(client: httpx.Client, n: int) -> Iterator[Request]:
         "DELETE /v1/users/new-{n}": None,
         "POST /v1/items": [{"item_id": f"new-{n}", "title": "A film", "genres": ["genre-3"]}],
         "PATCH /v1/items/new-{n}": {"year": 2001},
+        "PATCH /v1/items/{n}?stock": {"attributes": {"stock": n}},
         "DELETE /v1/items/new-{n}": None,
         "POST /v1/events": [click],
         "DELETE /v1/visitors/{n}": None,
@@ -83,7 +85,7 @@ def _requests(client: httpx.Client, n: int) -> Iterator[Request]:
         "POST /v1/experiments/{n}/promote": {"variant": "a"},
         "PATCH /v1/defaults": {"diversity": 0},
         "POST /v1/trainings": None,
-        "POST /v1/models/2/activate": None,
+        f"POST /v1/models/{active}/activate": None,
         "POST /v1/models/release": None,
     }.items()
 

@@ -1,8 +1,10 @@
 """A size of data, and the time and memory of each step at that size."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from benchmarks.harness import Run, report
+from benchmarks.interactions import LINES_PER_CUSTOMER
 
 
 @dataclass(frozen=True)
@@ -10,7 +12,15 @@ class Size:
     users: int
     items: int
     ratings: int
-    has_targets: bool = False  # some hold for one size only
+    targets: Mapping[str, float] = field(default_factory=dict)  # those that hold for it alone
+
+    @property
+    def customers(self) -> int:
+        return self.order_lines // LINES_PER_CUSTOMER - 1
+
+    @property
+    def order_lines(self) -> int:
+        return self.ratings // 25
 
     def __str__(self) -> str:
         return f"{self.users:,} users, {self.items:,} items, {self.ratings:,} simulated ratings"

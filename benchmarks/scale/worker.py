@@ -3,16 +3,20 @@
 import itertools
 import json
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 
 import httpx
+import numpy as np
 import psutil
 
 from benchmarks.dashboard import time_views
 from benchmarks.data import random_paths, unrepeated_similar
 from benchmarks.harness import (
     API_KEY,
+    Load,
     Run,
     load,
     peak_memory,
@@ -22,8 +26,11 @@ from benchmarks.harness import (
 )
 from benchmarks.scale.routes import time_routes, untimed_routes
 from benchmarks.scale.steps import Size, Steps
+from tastemap import limits
+from tests.support.client import Client
 from tests.support.processes import serving
 
+STOCKED_ITEMS, FEED_PER_SECOND = 2_000, 100
 SLOW_ROUTES = [
     "users/collector/recommendations?explain=true",
     "users/7/recommendations?method=neighbours",
@@ -32,44 +39,116 @@ SLOW_ROUTES = [
 
 
 def time_worker(steps: Steps, url: str, size: Size) -> None:
-    started = time.perf_counter()
-    with serving(url, "--no-scheduler", api_key=API_KEY) as client:
+    """The active model is the latest, and the cache folder has no copy of any."""
+    with started(url) as (_, seconds):
+        report("server start, with no copy of the model on this machine", seconds, "s")
+    with started(url) as (client, seconds):
         worker = psutil.Process(client.process.pid)
         steps.add(
-            "server start", Run(time.perf_counter() - started, worker.memory_info().rss / 1e6)
+            "server start", Run(seconds, worker.memory_info().rss / 1e6), size.targets.get("start")
         )
+        against_a_bare_route(client, url, size)
+        report_memory("the worker, after lists", worker, size)
+        with started(url) as (second, _):
+            load(second.base_url, mixed_lists(size))
+            added = psutil.Process(second.process.pid).memory_full_info().uss
+            share = added / worker.memory_info().rss
+            what = f"a second worker adds {added / 1e6:,.0f} MB"
+            report(what, share, "x", at_most=size.targets.get("second worker"))
         time_routes(steps, client, size)
         if missed := untimed_routes(client):
             raise RuntimeError(f"These routes were not timed: {sorted(missed)}")
         with peak_memory(worker.pid) as peak_mb:
             for view, seconds in time_views(str(client.base_url), API_KEY, "7").items():
                 steps.add(f"dashboard: {view}", Run(seconds, peak_mb()))
-        against_a_bare_route(client, url, size)
         beside_slow_requests(client, size)
+        beside_a_feed(client, size)
+        beside_large_posts(client, size)
         swap_under_load(steps, client, size)
-        held = worker.memory_info().rss / 1e6
-        report("the worker, after all that", held, "MB", at_most=600 if size.has_targets else None)
+        report_memory("the worker, after all that", worker, size)
+
+
+@contextmanager
+def started(url: str) -> Iterator[tuple[Client, float]]:
+    """A server, and the seconds until it was ready."""
+    before = time.perf_counter()
+    with serving(url, "--no-scheduler", api_key=API_KEY) as client:
+        yield client, time.perf_counter() - before
+
+
+def report_memory(what: str, worker: psutil.Process, size: Size) -> None:
+    memory = worker.memory_info()
+    report(what, memory.rss / 1e6, "MB", at_most=size.targets.get("worker"))
+    report("  not counting mapped files", (memory.rss - memory.shared) / 1e6, "MB")
 
 
 def against_a_bare_route(client: httpx.Client, url: str, size: Size) -> None:
     personal = random_paths("/v1/users/{}/recommendations", size.users)
-    any_item, seeds = partial(random_paths, "/v1/items/{}/similar", size.items), itertools.count()
+    customers = random_paths("/v1/users/customer-{}/recommendations", size.customers)
+    load(client.base_url, mixed_lists(size))
     with reference_server(url) as reference:
         rates = side_by_side(
             {
                 "bare": partial(load, reference, ["/readyz"]),
-                "similar": lambda: load(client.base_url, any_item(seed=next(seeds))),
                 "uncached similar": lambda: load(client.base_url, unrepeated_similar(size.items)),
                 "recommendations": partial(load, client.base_url, personal),
+                "recommendations from orders": partial(load, client.base_url, customers),
             }
         )
     bare = rates.pop("bare")
     for name, rate in rates.items():
-        floor, aim = (0.15, 0.3) if name == "recommendations" else (0.6, None)
-        targets = {"at_least": floor, "aim": aim} if size.has_targets else {}
-        ratio = rate.per_second / bare.per_second
-        report(f"{name} at {rate.per_second:,.0f}/s, against a bare route", ratio, "x", **targets)
+        what = f"{name} at {rate.per_second:,.0f}/s, against a bare route"
+        report(what, rate.per_second / bare.per_second, "x", at_least=size.targets.get(name))
         report("  p99 / median", rate.p99_ms / rate.median_ms, "x", at_most=5)
+
+
+def beside_a_feed(client: httpx.Client, size: Size) -> None:
+    """Lists of what is in stock, while stock changes: one at a time, or ten in a batch."""
+    random = np.random.default_rng(0)
+    stocked = random.permutation(size.items)[:STOCKED_ITEMS] + 1
+    rows = [{"item_id": id_, "attributes": {"in_stock": False}} for id_ in stocked.tolist()]
+    client.post("/v1/items", json=rows).raise_for_status()
+    lists = random_paths("/v1/users/{}/recommendations?not.in_stock=false", size.users)
+    load(client.base_url, lists, 1)
+    levels = itertools.count()
+
+    def fed(batch: int) -> Load:
+        with ThreadPoolExecutor(1) as pool:
+            running, due, sent = pool.submit(load, client.base_url, lists), time.monotonic(), 0
+            while batch and not running.done():
+                rows = [
+                    {"item_id": id_, "attributes": {"in_stock": level % 2 == 0, "stock": level}}
+                    for id_, level in zip(
+                        random.choice(stocked, batch).tolist(), levels, strict=False
+                    )
+                ]
+                client.post("/v1/items", json=rows).raise_for_status()
+                due, sent = due + batch / FEED_PER_SECOND, sent + batch
+                time.sleep(max(due - time.monotonic(), 0))
+        changes[batch] = sent / 3
+        return running.result()
+
+    changes: dict[int, float] = {}
+    rates = side_by_side({str(batch): partial(fed, batch) for batch in (0, 1, 10)})
+    for batch in (1, 10):
+        what = f"lists slowed by {changes[batch]:.0f} stock changes a second, {batch} a request"
+        loss = 1 - rates[str(batch)].per_second / rates["0"].per_second
+        report(what, 100 * loss, "%", at_most=20)
+
+
+def beside_large_posts(client: httpx.Client, size: Size) -> None:
+    """The largest batch that is allowed, of ratings and then of views."""
+    pairs = [divmod(n, 100) for n in range(limits.BATCH_ROWS)]
+    rows = [{"user_id": f"bulk-{user}", "item_id": item + 1} for user, item in pairs]
+    for route, more in [("ratings", {"rating": 4}), ("interactions", {"type": "view"})]:
+        body = json.dumps([row | more for row in rows])
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(load, client.base_url, mixed_lists(size), 4, 4)
+            time.sleep(0.5)
+            headers = {"content-type": "application/json"}
+            client.post(f"/v1/{route}", content=body, headers=headers).raise_for_status()
+        what = f"the slowest list during a POST of {len(rows):,} {route}"
+        report(what, running.result().worst_ms, "ms", at_most=50)
 
 
 def mixed_lists(size: Size) -> list[str]:
@@ -94,7 +173,7 @@ def swap_under_load(steps: Steps, client: httpx.Client, size: Size) -> None:
     writes = [f"/v1/ratings {json.dumps(row)}" for row in rows]
     writes[::10] = random_paths("/v1/users/{}/similar", size.users, 50)
     streams = {"list": (mixed_lists(size), 4), "write or similar users": (writes, 1)}
-    seconds = 3 + round(steps["server start"].seconds * 2)
+    seconds = 10 + size.items // 50_000
 
     for swaps in (False, True):
         with ThreadPoolExecutor(2) as pool, peak_memory(client.process.pid) as peak_mb:

@@ -1,6 +1,7 @@
 """Runs the API and the dashboard under uvicorn."""
 
 import ctypes
+import gc
 import logging
 import os
 import platform
@@ -30,6 +31,7 @@ RETRY_SECONDS = 1
 GRACE_SECONDS = 30  # for requests in flight at shutdown
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy's 60, so that it never reuses a closing connection
 SWITCH_SECONDS = 0.0005  # Python's 5 ms would let a busy thread hold up each of a request's steps
+COLLECTION_THRESHOLDS = 2_000, 10, 200  # short pauses, and seldom one that walks a large batch
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 KEPT_FREE_BYTES = 2**23  # room for one request's arrays
 
@@ -77,6 +79,7 @@ def worker_app() -> ASGIApp:
     app = application(config, patient=True)
     threadpool_limits(1)  # a request's sums are too small to share out, and workers would compete
     sys.setswitchinterval(SWITCH_SECONDS)
+    gc.set_threshold(*COLLECTION_THRESHOLDS)
     return app
 
 

@@ -107,7 +107,7 @@ def test_items_survive_a_round_trip_exactly(suffix, changes):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"items.{suffix}")
         write_table(path, ITEMS, [item_columns(changes)])
-        assert typed(items_in(path)) == typed(changes)
+        assert typed(items_in(path)) == typed(sorted(changes, key=lambda item: item["item_id"]))
 
 
 def test_csv_keeps_formulas_as_text_reversibly(tmp_path):

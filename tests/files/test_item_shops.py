@@ -32,7 +32,7 @@ Categories,Parent
 
 
 def test_a_products_own_row_is_kept_and_a_draft_is_hidden():
-    mug, bowl = items_in(path := INPUTS / "shop-products.csv")
+    bowl, mug = items_in(path := INPUTS / "shop-products.csv")
     assert (mug["item_id"], mug["description"]) == ("speckled-mug", "Holds tea.")
     assert mug["genres"] == ["Mugs", "Kitchen", "Gift"]
     assert mug["attributes"]["Option1 Value"] == "Blue"
@@ -51,7 +51,7 @@ def test_a_products_own_row_is_kept_and_a_draft_is_hidden():
 def test_shopify_by_handle_or_by_sku(tmp_path, header):
     path = saved(tmp_path, f"{header}\n{SHOPIFY}")
     sku, price, old_price, image = header.split(",")[-4:]
-    mug, bowl = items_in(path)
+    bowl, mug = items_in(path)
     assert mug["genres"] == ["Food, Drink", "Cups", "Mugs", "Gift"]
     kept = [mug["attributes"].get(name) for name in (sku, price, old_price, image)]
     assert kept == [["MUG-B", "MUG-G"], 12, None, "1.jpg"]
@@ -59,10 +59,10 @@ def test_shopify_by_handle_or_by_sku(tmp_path, header):
 
     variants = items_in(path, columns={"item_id": sku})
     assert [(v["item_id"], v["title"], v["hidden"], v["attributes"][price]) for v in variants] == [
+        ("007", "Bowl", True, 8),
+        ("BOWL-R", "Bowl", True, 9),
         ("MUG-B", "Mug", False, 12),
         ("MUG-G", "Mug", False, 14),
-        ("BOWL-R", "Bowl", True, 9),
-        ("007", "Bowl", True, 8),
     ]
     green = variants[1]
     assert (green["description"], green["genres"]) == ("Holds tea.", mug["genres"])

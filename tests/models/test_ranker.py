@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.planted import planted_ratings
 from tastemap.evaluation.validation import fit_and_validate
+from tastemap.models import borrowing, product_kernels, search_kernels
 from tastemap.models.auto import kernels
 from tastemap.models.auto.columns import SUMS
 from tastemap.models.auto.learning import hold_out_queries
@@ -89,11 +90,18 @@ def test_a_damaged_model_is_noticed_before_a_kernel_reads_it():
             replace(signals, **damage).check()
 
 
-def test_each_kernel_is_compiled_for_one_signature_so_that_no_request_waits_for_another(planted):
+def test_no_request_waits_for_a_kernel_to_be_compiled(planted):
     precompile()
+    modules = kernels, search_kernels, borrowing, product_kernels
+    compiled = [k for each in modules for k in vars(each).values() if hasattr(k, "signatures")]
+    before = [len(kernel.signatures) for kernel in compiled]
     planted.act("u1", "view", "horror-01")
     for options in ({}, {"seen": "only"}, {"exclude": "horror-02"}, {"explain": True}):
         planted.ids("/v1/users/u1/recommendations", genre="Comedy", **options)
     planted.send_json("/v1/recommendations", {"user_ids": ["u1", "u2"], "limit": 500})
-    compiled = [each for each in vars(kernels).values() if hasattr(each, "signatures")]
-    assert max(len(kernel.signatures) for kernel in compiled) == 1
+    planted.send_json("/v1/items", [{"item_id": "new", "title": "Horror", "genres": ["Horror"]}])
+    for path in ("items/new/similar", "items/horror-01/similar", "popular", "search"):
+        planted.ids(f"/v1/{path}", **({"q": "horror"} if path == "search" else {"limit": 500}))
+    planted.ids("/v1/users/u1/recommendations", diversity=0.5)
+    planted.ids("/v1/users/u1/recommendations", method="neighbours")
+    assert [len(kernel.signatures) for kernel in compiled] == before

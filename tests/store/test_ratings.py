@@ -9,6 +9,7 @@ from tastemap.engine.posted import posted_ratings
 from tastemap.records import to_microseconds
 from tastemap.store import ratings
 from tastemap.store.histories import read_histories
+from tastemap.store.item_writes import ItemSource
 from tastemap.store.items import read_items
 from tastemap.store.rating_writes import write_data_set, write_ratings
 from tastemap.store.tracking import Viewer
@@ -44,7 +45,7 @@ def test_any_run_of_batches_stores_what_the_plain_rule_says(database, seed):
     with database.snapshot() as connection:
         users, items = (
             user_ids(connection),
-            {item.key: item.item_id for item in read_items(connection)},
+            {item.key: item.item_id for item in read_items(database, connection)},
         )
         blocks = list(ratings.rating_blocks(database, connection))
     assert len(blocks) > 1
@@ -72,6 +73,8 @@ def test_a_batch_and_a_data_set_that_bring_the_same_new_user_and_item_both_land(
 
     batches = []
     with ThreadPoolExecutor(1) as threads:
-        counts, _ = write_data_set(database, "set", rating(1), lambda: [[{"item_id": "i"}]], cut_in)
+        counts, _ = write_data_set(
+            database, "set", rating(1), ItemSource.of([{"item_id": "i"}]), cut_in
+        )
     assert (counts.new_users, batches[0].result().changed) == (1, 1)
     assert read_histories(database, [Viewer("user", "u")])[0].values.tolist() == [5]

@@ -1,4 +1,4 @@
-"""Bounds on a JSON body's shape, as a worker's other requests wait while it is parsed."""
+"""JSON bodies: bounded in shape, and read so that a worker's other requests need not wait."""
 
 import json
 from collections.abc import Callable, Coroutine
@@ -6,7 +6,8 @@ from typing import Annotated, Any, TypeVar, cast
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from pydantic import Field
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -15,8 +16,22 @@ from tastemap.api.access import has_api_key
 from tastemap.engine.options import Options
 from tastemap.errors import InputError
 
+QUICK_BYTES = 200_000  # a larger body is read in a thread, while other requests go ahead
+CHECKED_AT_ONCE = 500  # rows: the interpreter's lock is held for each call of the validator
+
+
+class _Checked(list[Any]):
+    """Rows that have been validated already."""
+
+
+def _unless_checked(rows: object, check: ValidatorFunctionWrapHandler) -> Any:
+    return rows if type(rows) is _Checked else check(rows)
+
+
 Row = TypeVar("Row")
-Batch = Annotated[list[Row], Field(max_length=limits.BATCH_ROWS, fail_fast=True)]
+Batch = Annotated[
+    list[Row], Field(max_length=limits.BATCH_ROWS, fail_fast=True), WrapValidator(_unless_checked)
+]
 
 
 class BoundedRoute(APIRoute):
@@ -33,7 +48,11 @@ class BoundedRoute(APIRoute):
 
 class BoundedRequest(Request):
     async def json(self) -> Any:
-        body = await self.body()
+        if len(body := await self.body()) <= QUICK_BYTES:
+            return self._parsed(body)
+        return await run_in_threadpool(lambda: self._in_parts(self._parsed(body)))
+
+    def _parsed(self, body: bytes) -> Any:
         most = limits.BODY_VALUES if has_api_key(self) else limits.PUBLIC_BODY_VALUES
         if len(body) > most and sum(map(body.count, b",[{")) > most:
             raise HTTPException(422, f"The body holds over {most:,} values. Send smaller parts.")
@@ -41,6 +60,19 @@ class BoundedRequest(Request):
         if isinstance(document, list) and len(document) > limits.BATCH_ROWS:
             raise HTTPException(422, f"A batch may have at most {limits.BATCH_ROWS} rows.")
         return document
+
+    def _in_parts(self, document: Any) -> Any:
+        """A batch, validated. One with a fault is left as it is, for FastAPI to name the row."""
+        if not isinstance(document, list):
+            return document
+        rows = _Checked()
+        for first in range(0, len(document), CHECKED_AT_ONCE):
+            part = document[first : first + CHECKED_AT_ONCE]
+            checked, faults = self.scope["route"].body_field.validate(part)
+            if faults:
+                return document
+            rows += checked
+        return rows
 
     async def checked(self, kind: Any) -> Options:
         """The body as that kind of `Options`, for a route that FastAPI is not asked to inject."""

@@ -35,3 +35,5 @@ def main() -> None:
         app(prog_name="tastemap")
     except TastemapError as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # or Python would spend a third of a second collecting on its way out

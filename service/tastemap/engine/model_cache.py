@@ -19,9 +19,9 @@ from tastemap.models.arrays import from_arrays
 from tastemap.models.scale import Scale
 from tastemap.models.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
-from tastemap.ranking.lists import ListQuery, Popularity
+from tastemap.ranking.lists import ListQuery, Popularity, best
 from tastemap.ranking.serving_model import ServingModel
-from tastemap.records import History
+from tastemap.records import History, Item
 from tastemap.store import models
 from tastemap.store.database import Database
 from tastemap.store.items import item_blocks, read_changed_items
@@ -155,9 +155,11 @@ def load_recommender(
         share = sharing(connection, model)
         arrays = share("model", partial(read_arrays, database, connection, model_id))
         serving = from_arrays(ServingModel, {**arrays, "settings": settings, "share": share})
-        serving = serving.with_items(catalogue.changed_since(model["catalogue_version"]))
+        serving = serving.caught_up(
+            _changed_since(connection, catalogue, model["catalogue_version"])
+        )
         loaded = replace(base, serving=serving, model_id=model_id).warmed()
-        _try_out(loaded)
+        try_out(loaded)
     except (LookupError, MemoryError, TypeError, ValueError) as error:
         raise ConflictError(
             f"Model {model_id} cannot be loaded ({type(error).__name__}: {error}). "
@@ -166,7 +168,14 @@ def load_recommender(
     return loaded
 
 
-def _try_out(recommender: Recommender) -> None:
+def _changed_since(connection: Connection, catalogue: Catalogue, revision: int) -> list[Item]:
+    """From the snapshot as far as that goes, which spares unpacking the catalogue's pages."""
+    stored = read_changed_items(connection, revision)
+    later = catalogue.changed_since(read_versions(connection).catalogue)
+    return [*{item.key: item for item in (*stored, *later)}.values()]
+
+
+def try_out(recommender: Recommender) -> None:
     """Arrays that do not fit each other fail here, and kernels load: not in someone's request."""
     model = recommender.require_model().model
     if model.ranker:
@@ -174,6 +183,9 @@ def _try_out(recommender: Recommender) -> None:
     history = History(np.array([model.counts.argmax()]), np.array([model.scale.high]))
     context = pipeline.Context(recommender, ListQuery(1, explain=True))
     pipeline.rank(context, sources.personal(context, history))
+    # Two probes, so that the search goes by clusters however few the items are.
+    sources.similar(context._replace(query=ListQuery(probes=2)), int(history.items[0]))
+    best(np.zeros(1), 1, recommender.catalogue.id_ranks, history.items)  # some scores are doubles
     recommender.predict(history, history.items)
 
 

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tastemap.evaluation.baselines import trials
 from tastemap.evaluation.evaluator import QUERY, evaluate, on_its_own
 from tastemap.evaluation.metrics import standard_error
 from tastemap.evaluation.splits import split_events
 from tastemap.models.auto.learning import hold_out_queries, with_learned_weights
+from tastemap.models.auto.network import Network
 from tastemap.models.events import Events
 from tastemap.models.fitting import fit_model
 from tastemap.models.model import Model
@@ -28,6 +31,8 @@ BROKEN_LEAD = 0.5  # of the predecessor's
 BROKEN_RELATIVE_LEAD = 0.8
 BROKEN_STANDARD_ERRORS = 3
 COLLAPSED_RMSE = 1.5  # times the predecessor's, beyond the noise of a small sample
+
+Networks = tuple[Network, Network]
 
 
 def fit_and_validate(
@@ -48,20 +53,24 @@ def fit_and_validate(
     if recipe_named(settings.recipe).learns:
         queries, asked = hold_out_queries(sample[~tested], seed)
         unfitted[~tested] |= asked
-    trial = fit_model(sample[~unfitted], replace(settings, probes=1), part_of(progress, 0, 0.3))
-    ranker = trial.ranker
-    if queries and ranker:
-        ranker = with_learned_weights(ranker, queries, scale, seed, part_of(progress, 0.3, 0.55))
-    progress("Validating", 0.55)
-    scores = score_model(replace(trial, ranker=ranker), sample[~held], sample[tested])
-    weights = ranker and {"new": ranker.new, "again": ranker.again}
-    del trial, ranker, queries, sample  # the second fit needs the memory
 
-    model = fit_model(events, settings, part_of(progress, 0.6, 1))
-    if weights and model.ranker:
-        model = replace(
-            model, ranker=replace(model.ranker, new=weights["new"], again=weights["again"])
-        )
+    def learn_and_score(trial: Model) -> tuple[Networks | None, dict[str, float]]:
+        ranker = trial.ranker
+        if queries and ranker:
+            ranker = with_learned_weights(ranker, queries, scale, seed)
+        scores = score_model(replace(trial, ranker=ranker), sample[~held], sample[tested])
+        return ranker and (ranker.new, ranker.again), scores
+
+    # Learning uses one core, so it runs beside the second fit. Each shares out its own work.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as pool:
+        trial = fit_model(sample[~unfitted], replace(settings, probes=1), part_of(progress, 0, 0.4))
+        learning = pool.submit(learn_and_score, trial)
+        del trial  # the second fit needs the memory
+        model = fit_model(events, settings, part_of(progress, 0.4, 0.9))
+        progress("Learning to weigh signals", 0.9)
+        networks, scores = learning.result()
+    if networks and model.ranker:
+        model = replace(model, ranker=replace(model.ranker, new=networks[0], again=networks[1]))
     return model, scores and scores | {"split": SPLITS.index(kind)}
 
 

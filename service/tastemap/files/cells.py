@@ -27,6 +27,8 @@ _NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
 
 def tidy(cell: str) -> str:
     """A cell without padding, decomposed accents, no-break spaces or the formula guard."""
+    if cell.isascii() and "'" not in cell:
+        return cell.strip(PADDING)
     text = unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip(PADDING)
     return text[1:] if _GUARDED.match(text) else text
 

@@ -2,7 +2,6 @@
 
 import glob
 import itertools
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import Any
 import duckdb
 
 from tastemap.errors import InputError, TastemapError
+from tastemap.models.parallel import cores
 
 MEMORY_LIMIT = "1GB"  # past this, tables and sorts spill into the folder
 THREADS = 4  # each needs its own share of the memory
@@ -28,7 +28,7 @@ class Workspace:
                 "autoload_known_extensions": False,
                 "memory_limit": MEMORY_LIMIT,
                 "temp_directory": str(folder / "spill"),
-                "threads": min(THREADS, os.cpu_count() or 1),
+                "threads": min(THREADS, cores()),
             }
         )
         self.db.execute(

@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tastemap.engine.model_cache import load_recommender
 from tastemap.engine.recommender import Recommender
 from tastemap.errors import InputError
 from tastemap.evaluation import evaluator
-from tastemap.evaluation.baselines import textbook_neighbours, trials
+from tastemap.evaluation.baselines import Trial, textbook_neighbours, trials
 from tastemap.evaluation.evaluator import Evaluation, by_model
 from tastemap.evaluation.metrics import LIST_LENGTH
 from tastemap.evaluation.splits import split_events
@@ -37,7 +39,7 @@ from tastemap.store.schema import users
 
 LATER_SHARE = 0.1
 OTHER_TASKS = ("next_basket", "most_bought", "together", "same_order")
-OWN_SPLIT_USERS = 30_000  # enough to pin a score to its third decimal
+OWN_SPLIT_USERS = 5_000  # enough for a standard error of about 0.003
 NEIGHBOUR_WORK = 300_000_000  # ratings visited; the textbook method reads them all for each user
 
 
@@ -65,23 +67,7 @@ def evaluate(
             "whose rows are not all that the database holds."
         )
     recommender = _fitted_on(database, data, train, settings, part_of(progress, 0.05, 0.5))
-    methods = {
-        name: (recommender, *each)
-        for name, each in trials(recommender, train, test, data.scale).items()
-    }
-    if baselines:
-        progress("Fitting the classic recipe", 0.5)
-        classic = ServingModel(fit_model(train, Settings("classic", scale=data.scale)))
-        holdouts, neighbours = methods["model"][1], textbook_neighbours(train.rolled_up, data.scale)
-        sample = holdouts[:: max(1, len(holdouts) // max(NEIGHBOUR_WORK // len(train), 30))]
-        methods["classic"] = Recommender(data.catalogue, classic), holdouts, by_model, "exclude"
-        methods["neighbours"] = recommender, sample, neighbours, "exclude"
-    scores = {}
-    for done, name in enumerate(sorted(methods, key=lambda name: name in OTHER_TASKS)):
-        progress(f"Scoring: {name}", 0.6 + 0.4 * done / len(methods))
-        scored, holdouts, method, seen = methods[name]
-        result = evaluator.evaluate(scored, holdouts, method, ListQuery(limit, seen=seen))
-        scores[name] = _summary(result, len(holdouts))
+    scores = _scores(recommender, data, train, test, baselines, limit, part_of(progress, 0.5, 1))
     return {
         "split": split,
         "list_length": limit,
@@ -93,6 +79,40 @@ def evaluate(
         "past_rows": _count_past_rows(train, test),
         "scores": scores,
     }
+
+
+def _scores(
+    recommender: Recommender,
+    data: TrainingData,
+    train: Events,
+    test: Events,
+    baselines: bool,
+    limit: int,
+    progress: Progress,
+) -> dict[str, Any]:
+    """By method. The classic recipe, which uses one core, is fitted while the others are scored."""
+    methods, scores = trials(recommender, train, test, data.scale), dict[str, Any]()
+    holdouts, names = methods["model"][0], [*methods]
+
+    def score(name: str, scored: Recommender, trial: Trial) -> None:
+        progress(f"Scoring: {name}", len(scores) / (len(methods) + 1))
+        some, method, seen = trial
+        result = evaluator.evaluate(scored, some, method, ListQuery(limit, seen=seen))
+        scores[name] = _summary(result, len(some))
+
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as pool:
+        if baselines:
+            classic = pool.submit(fit_model, train, Settings("classic", scale=data.scale))
+            sample = holdouts[:: max(1, len(holdouts) // max(NEIGHBOUR_WORK // len(train), 30))]
+            neighbours = textbook_neighbours(train.rolled_up, data.scale)
+            methods["neighbours"] = sample, neighbours, "exclude"
+            names += ["classic", "neighbours"]
+        for name, trial in methods.items():
+            score(name, recommender, trial)
+        if baselines:
+            textbook = Recommender(data.catalogue, ServingModel(classic.result()))
+            score("classic", textbook, (holdouts, by_model, "exclude"))
+    return {name: scores[name] for name in sorted(names, key=lambda name: name in OTHER_TASKS)}
 
 
 def _count_past_rows(train: Events, test: Events) -> int:

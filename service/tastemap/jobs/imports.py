@@ -18,7 +18,7 @@ from tastemap.files.sample_shop import write_sample_shop
 from tastemap.progress import Progress, no_progress
 from tastemap.store.database import Database
 from tastemap.store.interaction_writes import InteractionCounts, write_interactions
-from tastemap.store.items import ItemCounts, missing_items, write_items
+from tastemap.store.item_writes import ItemCounts, ItemSource, missing_items, write_items
 from tastemap.store.journal import Kind
 from tastemap.store.rating_writes import RatingCounts, write_data_set, write_ratings
 
@@ -67,7 +67,9 @@ def import_files(
             to_hide, visible = missing_items(database, items.batches())
             if len(to_hide) > visible / 2:
                 hide_missing(f"This would hide {len(to_hide):,} of {visible:,} items.")
-        written = write_items(database, items.batches, names, to_hide, progress)
+        written = write_items(
+            database, ItemSource(len(items), items.batches()), names, to_hide, progress
+        )
     return Imported(items.readings, items=written)
 
 
@@ -76,7 +78,9 @@ def import_data_set(database: Database, movielens: str | None, progress: Progres
     if movielens:
         return import_movielens(database, movielens, progress)
     ratings, films = load_sample()
-    return Imported([], *write_data_set(database, "the sample", ratings, lambda: [films], progress))
+    return Imported(
+        [], *write_data_set(database, "the sample", ratings, ItemSource.of(films), progress)
+    )
 
 
 def import_movielens(
@@ -86,8 +90,9 @@ def import_movielens(
     with open_movielens(name_or_path, progress) as data:
         if not database:
             return Imported([*data.ratings.readings, *data.items.readings])
-        name, batches = f"MovieLens {Path(name_or_path).name}", data.items.batches
-        return Imported([], *write_data_set(database, name, data.ratings, batches, progress))
+        name = f"MovieLens {Path(name_or_path).name}"
+        items = ItemSource(len(data.items), data.items.batches())
+        return Imported([], *write_data_set(database, name, data.ratings, items, progress))
 
 
 def import_sample_shop(database: Database, config: Config, progress: Progress) -> None:

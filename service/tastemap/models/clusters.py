@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from tastemap.models.matrix import Sparse
+from tastemap.models.parallel import on_every_core
 from tastemap.models.recipe import ItemSpace
 from tastemap.models.settings import Settings
 from tastemap.models.svd import TruncatedSvd
@@ -53,7 +54,8 @@ def cluster_vectors(vectors: Floats, n_clusters: int, seed: int) -> tuple[Ints, 
         max_iter=ITERATIONS,
     )
     centroids = unit_rows(fitted.cluster_centers_)
-    labels = [(chunk @ centroids.T).argmax(axis=1) for chunk in _chunks(vectors, len(centroids))]
+    chunks = _chunks(vectors, len(centroids))
+    labels = on_every_core(lambda chunk: (chunk @ centroids.T).argmax(axis=1), chunks)
     used, cluster_ids = np.unique(np.concatenate(labels), return_inverse=True)
     return cluster_ids.astype(np.int32), centroids[used]
 

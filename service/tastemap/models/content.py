@@ -61,6 +61,13 @@ class ContentModel:
 
     def place(self, items: Sequence[Item], model: Model) -> ContentEmbeddings:
         """Those of `items` that are short of ratings and have a known term."""
+        keys, placed = self.guess(items, model)
+        anchors = self.teachers[_nearest(placed, model.vectors[self.teachers], ANCHORS)]
+        clusters = _nearest(placed, unit_rows(model.centroids), 1)[:, 0]
+        return ContentEmbeddings(keys, placed, clusters, anchors)
+
+    def guess(self, items: Sequence[Item], model: Model) -> tuple[Ints, Floats]:
+        """The keys and vectors of the same items."""
         known = self._rows
         rows = {
             item.key: found
@@ -73,10 +80,7 @@ class ContentModel:
         guesses = sparse_matmul(
             scaled(weights, weights.power(2).sum(axis=1) ** -0.5), self.coefficients
         )
-        placed = unit_rows(guesses + self.intercept)
-        anchors = self.teachers[_nearest(placed, model.vectors[self.teachers], ANCHORS)]
-        clusters = _nearest(placed, unit_rows(model.centroids), 1)[:, 0]
-        return ContentEmbeddings(keys, placed, clusters, anchors)
+        return keys, unit_rows(guesses + self.intercept)
 
 
 def short_of_ratings(items: Sequence[Item], model: Model) -> list[Item]:

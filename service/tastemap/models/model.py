@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from tastemap.models.arrays import NOT_STORED, to_arrays
 from tastemap.models.auto.ranker import Ranker
-from tastemap.models.dislikes import AwayFromDislikes, only_dislikes
+from tastemap.models.dislikes import BEST_KNOWN, AwayFromDislikes, only_dislikes
 from tastemap.models.matrix import sparse_matmul
 from tastemap.models.ratings.predictor import Predictor
 from tastemap.models.recipe import Recipe, recipe_named
@@ -57,8 +57,13 @@ class Model:
 
     def scorer(self, taste: Taste) -> Scorer:
         if self.recipe.avoids_dislikes and only_dislikes(taste.preferences):
-            return AwayFromDislikes(self.vectors, self.popularity)
+            return self._away_from_dislikes
         return self._scorer
+
+    @cached_property
+    def _away_from_dislikes(self) -> Scorer:
+        best_known = np.argsort(-self.popularity)[:BEST_KNOWN].astype(np.int32)
+        return AwayFromDislikes(self.vectors, self.popularity, best_known)
 
     @cached_property
     def _scorer(self) -> Scorer:

@@ -1,24 +1,24 @@
-"""`python -m tastemap.models.precompile` fills Numba's cache, so that the first fit need not."""
+"""`python -m tastemap.models.precompile` fills Numba's cache, so that no fit or list has to."""
 
 import numpy as np
 
-from tastemap.models.borrowing import Borrowers
+from tastemap.engine.model_cache import try_out
+from tastemap.engine.recommender import Recommender
+from tastemap.jobs.training_data import with_content
 from tastemap.models.events import Events
 from tastemap.models.fitting import fit_model
-from tastemap.models.scorer import Taste
 from tastemap.models.settings import Settings
-from tastemap.records import DAY, Ratings
+from tastemap.ranking.catalogue import Catalogue
+from tastemap.records import DAY, Item, Ratings
 
 
 def precompile() -> None:
+    """Fits and tries a tiny model, with one item that no one has rated."""
     users, items = np.nonzero(np.tri(6, dtype=np.int32))
-    ratings = Ratings(users + 1, items + 1, 1.0 + items % 5, items * DAY)
-    model = fit_model(Events.of(ratings), Settings())
-    history = ratings[-1:].history()._replace(values=np.array([5.0]))
-    taste = Taste(history, model.preferences(history))
-    keys, _ = model.scorer(taste).candidates(taste, model.counts > 0, history.items)
-    model.scorer(taste).terms(taste, keys)
-    Borrowers(keys, keys[:, None], model.n_items).means(keys, np.ones(len(keys)), model.counts > 0)
+    ratings = Ratings(users + 1, items + 1, 5.0 - items % 5, items * DAY)
+    catalogue = Catalogue().with_changes([Item(key, str(key), "A film") for key in range(1, 8)])
+    serving = with_content(fit_model(Events.of(ratings), Settings()), catalogue)
+    try_out(Recommender(catalogue, serving))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from tastemap.models.matrix import Sparse, scaled, sparse_matmul
+from tastemap.models.parallel import on_every_core
 from tastemap.models.vectors import unit_rows
 from tastemap.records import Floats, Ints
 
@@ -61,7 +62,7 @@ def principal_directions(
         basis = _orthonormal(sparse_matmul(current.T, users))
         users = sparse_matmul(following, basis)
     variances, rotation = _principal_axes(users)
-    directions = basis @ rotation[:, :dimensions].astype(np.float32)
+    directions = _times(basis, rotation[:, :dimensions])
     return directions, variances[:dimensions].astype(np.float32)
 
 
@@ -75,12 +76,26 @@ def rough_sample(user_items: Sparse, random: np.random.Generator) -> Ints | None
 def _orthonormal(tall: Floats) -> Floats:
     """A basis of the same span. Several times faster than QR, and it survives a low rank."""
     variances, rotation = _principal_axes(tall)
-    return tall @ (rotation / np.sqrt(variances)).astype(np.float32)
+    return _times(tall, rotation / np.sqrt(variances))
+
+
+def _times(tall: Floats, square: Floats) -> Floats:
+    product, square = np.empty((len(tall), square.shape[1]), np.float32), square.astype(np.float32)
+    on_every_core(lambda rows: np.matmul(tall[rows], square, out=product[rows]), _parts(tall))
+    return product
 
 
 def _principal_axes(tall: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues of tallᵀ·tall that are not rounding error, largest first, with vectors."""
-    parts = (part.astype(np.float64) for part in np.array_split(tall, len(tall) // PART_ROWS + 1))
-    values, vectors = np.linalg.eigh(reduce(np.add, (part.T @ part for part in parts)))
+
+    def gram(rows: slice) -> Floats:
+        part = tall[rows].astype(np.float64)
+        return part.T @ part
+
+    values, vectors = np.linalg.eigh(reduce(np.add, on_every_core(gram, _parts(tall))))
     kept = np.flatnonzero(values > NEGLIGIBLE * values[-1])[::-1]
     return values[kept], vectors[:, kept]
+
+
+def _parts(tall: Floats) -> list[slice]:
+    return [slice(first, first + PART_ROWS) for first in range(0, len(tall), PART_ROWS)]

@@ -28,7 +28,7 @@ from tastemap.store import journal, rules
 from tastemap.store.database import open_database
 from tastemap.store.histories import read_histories
 from tastemap.store.interaction_writes import InteractionCounts
-from tastemap.store.items import ItemCounts
+from tastemap.store.item_writes import ItemCounts
 from tastemap.store.rating_writes import RatingCounts
 from tastemap.store.rows import ModelRow, RuleRow
 from tastemap.store.tracking import Viewer

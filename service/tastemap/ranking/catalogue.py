@@ -124,7 +124,7 @@ class Catalogue:
         self.hidden = column(self.hidden, np.asarray(hidden))
         self.listed = column(self.listed, ~(np.asarray(hidden, bool) | np.asarray(deleted, bool)))
         self.years = column(self.years, np.asarray(years, np.float32))
-        self.revision = max(self.revision, int(np.max(revisions)))
+        self.revision = max(self.revision, int(np.asarray(revisions).max()))
 
     def _reindex(self, before: Sequence[Item], after: Sequence[Item]) -> None:
         """From the same items as they were and as they are."""

@@ -68,17 +68,22 @@ class ServingModel:
         name = "map" if self.withheld is None else "public-map"
         return from_arrays(MapRows, self.share(name, laid_out))
 
-    @cached_property
+    @property
     def public(self) -> ServingModel:
         """As if items with too few raters had none: their neighbours are those people's history."""
+        return self._masked or self
+
+    @cached_property
+    def _masked(self) -> ServingModel | None:
+        """Never itself: in a cycle, a model that is swapped out would not be freed at once."""
         if unedited := self.unedited:
             if (public := unedited.public) is unedited:
-                return self
+                return None
             return replace(public, edits=self.edits, unedited=public) if public.content else public
         model = self.model
         thin = (model.counts > 0) & (model.support < FEWEST_PEOPLE)
         if model.counts.any() and not thin.any():
-            return self
+            return None
         few, now = model.counts < FEWEST_PEOPLE, model.popular_now
         masked = replace(
             model,
@@ -92,6 +97,17 @@ class ServingModel:
         if self.content and thin[self.content.teachers].any():
             return replace(public, content=None, content_embeddings=None)
         return public
+
+    def caught_up(self, changed: Sequence[Item]) -> ServingModel:
+        """As `with_items`, for all changes since the fit. Most are of stock or price, not text."""
+        fitted = self.content_embeddings
+        if not (changed and self.content and fitted and len(fitted.keys)):
+            return self.with_items(changed)
+        keys, vectors = self.content.guess(changed, self.model)
+        rows = fitted.keys.searchsorted(keys).clip(max=len(fitted.keys) - 1)
+        is_same = (fitted.keys[rows] == keys) & (abs(fitted.vectors[rows] - vectors) < 1e-5).all(1)
+        unmoved = set(keys[is_same].tolist())
+        return self.with_items([item for item in changed if item.key not in unmoved])
 
     def with_items(self, changed: Sequence[Item]) -> ServingModel:
         """With new or edited items placed by their text, where they are short of ratings."""

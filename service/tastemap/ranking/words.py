@@ -24,6 +24,9 @@ EDITED_ITEMS = 2_000  # are indexed apart; with more, everything is indexed agai
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, each character is a word
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
 _APOSTROPHES = re.compile("['’‘`ʼ]")
+_ASCII_WORDS = bytes(
+    ord(chr(n).lower()) if n < 128 and chr(n).isalnum() else 32 for n in range(256)
+)
 _ASIDES = re.compile(r"(?<=.)\([^()]*\)")  # a year, or a title in another language
 
 
@@ -36,6 +39,8 @@ def fold(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
+    if text.isascii():  # the same, in a third of the time
+        return text.encode().translate(_ASCII_WORDS, b"'`").decode().split()
     return _WORD.findall(fold(_APOSTROPHES.sub("", text)))
 
 
@@ -95,7 +100,7 @@ class Segment(NamedTuple):
         own = items.take(keys.tolist())
         titles = [words_of(item.title or item.item_id) for item in own]
         lengths, current = np.zeros(len(items), np.int16), np.zeros(len(items), bool)
-        lengths[keys], current[keys] = [_title_length(item) for item in own], True
+        lengths[keys], current[keys] = [*map(_title_length, own, titles, strict=True)], True
         return cls(
             Postings(keys, titles),
             Postings(keys, (map("".join, pairwise(words)) for words in titles)),
@@ -105,8 +110,10 @@ class Segment(NamedTuple):
         )
 
 
-def _title_length(item: Item) -> int:
-    return len(set(words_of(_ASIDES.sub(" ", item.title or item.item_id))) - SMALL_WORDS)
+def _title_length(item: Item, words: list[str]) -> int:
+    if "(" in (title := item.title or item.item_id):
+        words = words_of(_ASIDES.sub(" ", title))
+    return len(set(words) - SMALL_WORDS)
 
 
 class WordIndex:

@@ -21,7 +21,7 @@ from tastemap.store.database import Database
 from tastemap.store.fingerprints import distinct_rows, identities
 from tastemap.store.histories import add_entries
 from tastemap.store.interactions import LOG, append_to_log, entries_in, order_numbers
-from tastemap.store.items import add_titles
+from tastemap.store.item_writes import add_titles
 from tastemap.store.journal import Write, writing
 from tastemap.store.people import GUEST, PAGE, VISITOR, People, add_people
 from tastemap.store.rating_changes import stamp_changed_ratings

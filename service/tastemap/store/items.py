@@ -1,42 +1,27 @@
-"""The catalogue in the database."""
+"""The rows of the catalogue, read and written many at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import BigInteger, Connection, Executable, Text, bindparam, cast, func, select, true
 
-from tastemap import limits
-from tastemap.errors import InputError, NotFoundError
-from tastemap.inputs import ItemChange, ItemFields
 from tastemap.models.parallel import one_ahead
-from tastemap.progress import Progress, no_progress
 from tastemap.records import BLOCK_KEYS, Item, ItemBlock
 from tastemap.store.database import Database
 from tastemap.store.dialects.common import to_json
-from tastemap.store.journal import FieldChanges, Write, stamp_changed_items, writing
+from tastemap.store.dialects.postgres import Postgres
+from tastemap.store.dialects.sqlite import Sqlite
 from tastemap.store.schema import items
 
+Columns = dict[str, Any]  # an item's row, column by column
+
+_NAMES = [*map(str, items.c.keys())]  # `str`, as orjson refuses SQLAlchemy's subclass of it
+_CELLS = itemgetter(*_NAMES)
 _CHANGED = select(items).where(items.c.revision > bindparam("revision"))
-
-Origin = Literal["api", "file", "missing"]
-"""Who hid an item. A file never undoes what was hidden over HTTP, as it may be older; an item
-hidden for being missing from a file shows again once a file lists it."""
-
-ItemBatches = Callable[[], Iterable[Sequence[ItemChange]]]  # gone through more than once
-Columns = dict[str, Any]  # an item's row while changes are laid over it, column by column
-
-
-@dataclass
-class ItemCounts:
-    received: int = 0
-    created: int = 0
-    changed: int = 0
-    kept_out: int = 0  # listed in the file, but hidden or deleted over HTTP
-    hidden_as_missing: int = 0
 
 
 def read_items(database: Database, connection: Connection) -> Iterator[Item]:
@@ -85,132 +70,65 @@ def _item(row: Sequence[Any]) -> Item:
     return Item(key, id_, title, genres or (), year, text, attributes, *state)
 
 
-def write_items(
-    database: Database,
-    batches: ItemBatches,
-    file: str | None = None,
-    missing: Sequence[str] = (),
-    progress: Progress = no_progress,
-) -> ItemCounts:
-    """Upsert, and hide the `missing` ids, in one transaction. `file` makes it an import."""
-    with writing(database, file, "items") as write:
-        counts = add_items(write, batches, progress)
-        if missing:
-            gone = items.c.item_id.in_(database.dialect.texts(missing))
-            hide = update(items).where(gone, items.c.hidden_by.is_(None)).returning(items.c.key)
-            keys = write.connection.scalars(hide.values(hidden_by="missing", revision=None)).all()
-            write.note_items([(key, {"hidden_by": [None, "missing"]}) for key in keys])
-            counts.hidden_as_missing = len(keys)
-    return counts
+def read_rows(database: Database, connection: Connection, ids: Sequence[str]) -> dict[str, Columns]:
+    """By id."""
+    columns = connection.execute(_statements(database.dialect).read, {"ids": to_json(ids)}).one()
+    rows = zip(*(orjson.loads(column or "[]") for column in columns), strict=True)
+    found = {row[1]: dict(zip(_NAMES, row, strict=True)) for row in rows}
+    for row in found.values():
+        row["deleted"] = bool(row["deleted"])  # SQLite has no booleans
+    return found
 
 
-def add_items(write: Write, batches: ItemBatches, progress: Progress) -> ItemCounts:
-    ids = sorted(_ids(batches()))
-    write.database.dialect.lock(write.connection, "items")
-    write.item_keys(ids)
-    counts = ItemCounts(created=len(write.new_items))
-    for batch in batches():
-        _write_batch(write, batch, counts)
-        progress("Writing items", min(counts.received / max(len(ids), 1), 1))
-    return counts
+def insert_rows(
+    database: Database, connection: Connection, rows: Sequence[Columns], revision: int | None
+) -> dict[str, int]:
+    """Gives the keys of those that no other writer has added first."""
+    if not rows:
+        return {}
+    statement = _statements(database.dialect).insert
+    return dict(connection.execute(statement, _bound(rows, revision)).all())
 
 
-def add_titles(write: Write, titles: Mapping[str, str]) -> None:
-    """Only to items that have none, and that no one else is writing."""
-    named = items.c.item_id.in_(write.database.dialect.texts([*titles]))
-    query = select(items).where(named, items.c.title.is_(None), ~items.c.deleted)
-    found = write.connection.execute(query.with_for_update(skip_locked=True)).mappings()
-    replace_items(write, [(dict(row), {**row, "title": titles[row["item_id"]]}) for row in found])
+def update_rows(
+    database: Database, connection: Connection, rows: Sequence[Columns], revision: int | None
+) -> None:
+    if rows:
+        connection.execute(_statements(database.dialect).update, _bound(rows, revision))
 
 
-def replace_items(write: Write, rows: Sequence[tuple[Columns, Columns]]) -> None:
-    """Each pair is a whole row as it is stored, and as it is to be."""
-    write.database.dialect.overwrite(write.connection, items, (_driver_row(r) for _, r in rows))
-    write.note_items([(old["key"], _changes(old, new)) for old, new in rows])
+def _bound(rows: Sequence[Columns], revision: int | None) -> dict[str, object]:
+    """Genres and attributes go as text, which PostgreSQL does not reorder or respell."""
+    cells = [
+        (*head, _as_text(genres), year, text, _as_text(attributes), hidden_by, deleted)
+        for *head, genres, year, text, attributes, hidden_by, deleted, _ in map(_CELLS, rows)
+    ]
+    return {"rows": to_json(cells), "stamp": revision}
 
 
-def _changes(old: Columns, new: Columns) -> FieldChanges:
-    # `str`, because SQLAlchemy's names are of a subclass that orjson refuses.
-    return {str(name): [old[name], new[name]] for name in old if old[name] is not new[name]}
+def _as_text(document: object) -> str | None:
+    return None if document is None else orjson.dumps(document).decode()
 
 
-def missing_items(
-    database: Database, batches: Iterable[Sequence[ItemChange]]
-) -> tuple[list[str], int]:
-    """The visible items that `batches` do not list, and how many are visible in all."""
-    with database.read() as connection:
-        query = select(items.c.item_id).where(items.c.hidden_by.is_(None), ~items.c.deleted)
-        visible = set(connection.scalars(query))
-    return sorted(visible - _ids(batches)), len(visible)
+class _Statements(NamedTuple):
+    read: Executable
+    insert: Executable
+    update: Executable
 
 
-def _ids(batches: Iterable[Sequence[ItemChange]]) -> set[str]:
-    return {change["item_id"] for batch in batches for change in batch}
-
-
-def _write_batch(write: Write, batch: Sequence[ItemChange], counts: ItemCounts) -> None:
-    origin: Origin = "file" if write.import_id else "api"
-    ids = write.database.dialect.texts([change["item_id"] for change in batch])
-    found = write.connection.execute(select(items).where(items.c.item_id.in_(ids))).mappings()
-    stored = {row["item_id"]: dict(row) for row in found}
-    merged = dict(stored)
-    for change in batch:
-        row = merged[change["item_id"]] = _merge(merged[change["item_id"]], change, origin)
-        out = row["deleted"] or (row["hidden_by"] == "api" and not change.get("hidden"))
-        counts.kept_out += origin == "file" and out
-    # By repr, since `==` takes true for 1.
-    changed = [(stored[id_], row) for id_, row in merged.items() if repr(row) != repr(stored[id_])]
-    replace_items(write, changed)
-    counts.received += len(batch)
-    counts.changed += sum(row["revision"] is not None for row, _ in changed)
-
-
-def _merge(stored: Columns, change: Mapping[str, Any], origin: Origin) -> Columns:
-    if stored["deleted"] and origin != "api":
-        return stored
-    row = stored | {name: value for name, value in change.items() if name in stored}
-    row["deleted"] = False
-    if change.get("attributes") is not None:
-        attributes = (stored["attributes"] or {}) | change["attributes"]
-        row["attributes"] = {name: value for name, value in attributes.items() if value is not None}
-        if len(row["attributes"]) > limits.ATTRIBUTES_PER_ITEM:
-            raise InputError(
-                f"Item {row['item_id']!r} would have over {limits.ATTRIBUTES_PER_ITEM} attributes."
-            )
-    if origin == "api" or stored["hidden_by"] != "api":
-        if "hidden" in change:
-            row["hidden_by"] = origin if change["hidden"] else None
-        elif origin == "file" and stored["hidden_by"] == "missing":
-            row["hidden_by"] = None
-    return row
-
-
-def _driver_row(row: Columns) -> list[Any]:
-    documents = {
-        name: to_json(row[name]) for name in ("genres", "attributes") if row[name] is not None
-    }
-    return list((row | documents | {"revision": None}).values())
-
-
-def edit_item(database: Database, item_id: str, fields: ItemFields) -> None:
-    with writing(database) as write:
-        _lock_existing(database, write.connection, item_id)
-        _write_batch(write, [{"item_id": item_id, **fields}], ItemCounts())
-
-
-def delete_item(database: Database, item_id: str) -> None:
-    """The row stays as a marker, so that a later rating or an old file does not bring it back."""
-    with database.write() as connection:
-        _lock_existing(database, connection, item_id)
-        blank = dict.fromkeys(["title", "genres", "year", "description", "attributes", "hidden_by"])
-        statement = update(items).where(items.c.item_id == item_id)
-        connection.execute(statement.values(**blank, deleted=True, revision=None))
-        stamp_changed_items(connection)
-
-
-def _lock_existing(database: Database, connection: Connection, item_id: str) -> None:
-    database.dialect.lock(connection, "items")
-    if not connection.scalar(
-        select(func.count()).where(items.c.item_id == item_id, ~items.c.deleted)
-    ):
-        raise NotFoundError(f"There is no item {item_id!r}.")
+@lru_cache(4)  # building them takes longer than an edit of one item does
+def _statements(dialect: Postgres | Sqlite) -> _Statements:
+    named = items.c.item_id.in_(dialect.texts(bindparam("ids", type_=Text)))
+    cells = dialect.cells(bindparam("rows", type_=Text), [*items.c][:-1])
+    cells.append(cast(bindparam("stamp"), BigInteger))
+    # An upsert always goes by the index; for UPDATE FROM the planner may scan the whole table.
+    # SQLite's wants a WHERE.
+    upsert = dialect.insert(items).from_select(_NAMES, select(*cells).where(true()))
+    insert = dialect.insert(items).from_select(_NAMES[1:], select(*cells[1:]).where(true()))
+    return _Statements(
+        select(*map(dialect.json_array_of, items.c)).where(named),
+        insert.on_conflict_do_nothing().returning(items.c.item_id, items.c.key),
+        upsert.on_conflict_do_update(
+            index_elements=["key"], set_={name: upsert.excluded[name] for name in _NAMES[2:]}
+        ),
+    )

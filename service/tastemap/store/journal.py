@@ -13,16 +13,20 @@ from typing import Any, Literal
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from tastemap.records import Ints, Mask
 from tastemap.store.database import Database
 from tastemap.store.keys import ensure_keys
 from tastemap.store.rows import ImportRow, typed
 from tastemap.store.schema import KEY, imports, items, replaced_items, replaced_ratings, users
-from tastemap.store.state import advance
+from tastemap.store.state import advance, read_versions
 
 UNDOABLE_IMPORTS = 100
+REVISIONS_AHEAD = 1_000_000
+
+_STAMP = update(items).values(revision=bindparam("stamp"))
+_STAMP_NEW = _STAMP.where(items.c.revision.is_(None))
 
 Kind = Literal["interactions", "items", "ratings"]
 FieldChanges = Mapping[str, Sequence[Any]]  # of an item: each field's value before and after
@@ -37,7 +41,15 @@ class Write:
     changed_items: bool = False
     new_users: list[int] = field(default_factory=list)
     new_items: list[int] = field(default_factory=list)
+    revision: int | None = None  # for the items that it writes; None has them stamped at the end
     _parts: int = 0
+
+    def reserve_revision(self) -> None:
+        """One far ahead, so that a large import need not write each row again to stamp it.
+
+        Needs the lock on items.
+        """
+        self.revision = read_versions(self.connection).catalogue + REVISIONS_AHEAD
 
     def user_keys(self, ids: Sequence[str]) -> tuple[Ints, Mask]:
         """As `ensure_keys`. Every writer adds people before items, so that no two deadlock."""
@@ -52,7 +64,7 @@ class Write:
         return keys
 
     def note_items(self, changes: Sequence[tuple[int, FieldChanges]]) -> None:
-        """By key. Their rows must have been left with no revision."""
+        """By key. Their rows must have been given this write's `revision`, or none."""
         self.changed_items |= bool(changes)
         if self.import_id and changes:
             self._parts += 1
@@ -77,7 +89,7 @@ def writing(database: Database, file: str | None = None, *kinds: Kind) -> Iterat
         if import_id:
             _close_journal(write)
         if write.changed_items:
-            stamp_changed_items(connection)
+            stamp_changed_items(connection, write.revision)
 
 
 def lock_imports(database: Database, connection: Connection, kinds: Sequence[Kind]) -> None:
@@ -86,10 +98,12 @@ def lock_imports(database: Database, connection: Connection, kinds: Sequence[Kin
         database.dialect.lock(connection, f"import of {kind}")
 
 
-def stamp_changed_items(connection: Connection) -> None:
+def stamp_changed_items(connection: Connection, reserved: int | None = None) -> None:
     """Give this transaction's items the next revision, by which servers find them. Call it last."""
-    revision = advance(connection, "catalogue")
-    connection.execute(update(items).where(items.c.revision.is_(None)).values(revision=revision))
+    stamp = {"stamp": advance(connection, "catalogue", at_least=reserved or 0)}
+    connection.execute(_STAMP_NEW, stamp)
+    if reserved and reserved != stamp["stamp"]:  # other writes have overtaken it
+        connection.execute(_STAMP.where(items.c.revision == reserved), stamp)
 
 
 def _close_journal(write: Write) -> None:

@@ -9,6 +9,7 @@ import json
 import logging
 import os
 import shutil
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -55,6 +56,9 @@ def _shared(copy: str, name: str, make: Callable[[], NamedArrays]) -> Mapping[st
 
 
 def _mapped(folder: Path) -> dict[str, np.ndarray]:
+    # Waiting for the disk would take longer than all the rest, so a crash may have torn the files.
+    if (folder / _INDEX).stat().st_mtime < time.time() - time.monotonic():
+        raise ValueError("it is from before the machine last started")
     names = json.loads((folder / _INDEX).read_text())
     # Copy-on-write, as Numba would compile each kernel again for arrays that are read-only.
     arrays = {name: np.asarray(np.load(folder / f"{name}.npy", "c")) for name in names}
@@ -71,10 +75,7 @@ def _write(folder: Path, arrays: NamedArrays) -> None:
     try:
         names = []
         for name, array in arrays:
-            with (folder / f"{name}.npy").open("xb") as file:
-                np.save(file, np.ascontiguousarray(array))
-                file.flush()
-                os.fsync(file.fileno())
+            np.save(folder / f"{name}.npy", np.ascontiguousarray(array))
             names.append(name)
         (folder / _INDEX).write_text(json.dumps(names))
     except BaseException:

@@ -11,7 +11,7 @@ from tastemap.errors import NotFoundError
 from tastemap.progress import Progress, no_progress
 from tastemap.records import Ints, Mask, Ratings, RatingSource, from_microseconds, to_microseconds
 from tastemap.store.database import Database
-from tastemap.store.items import ItemBatches, ItemCounts, add_items
+from tastemap.store.item_writes import ItemCounts, ItemSource, add_items
 from tastemap.store.journal import Write, writing
 from tastemap.store.keys import find_keys
 from tastemap.store.people import People, add_people, doubt, hold_off_erasure
@@ -43,12 +43,12 @@ def write_ratings(
 
 
 def write_data_set(
-    database: Database, name: str, source: RatingSource, batches: ItemBatches, progress: Progress
+    database: Database, name: str, source: RatingSource, items: ItemSource, progress: Progress
 ) -> tuple[RatingCounts, ItemCounts]:
     """A file of ratings and a file of items, as one import."""
     with writing(database, name, "ratings", "items") as write:
         raters = _add_raters(write, source)
-        item_counts = add_items(write, batches, progress)
+        item_counts = add_items(write, items, progress)
         return _add_ratings(write, source, raters, progress), item_counts
 
 

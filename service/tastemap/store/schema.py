@@ -45,7 +45,7 @@ items = Table(
     Column("year", Integer),
     Column("description", Text),
     Column("attributes", Json),
-    Column("hidden_by", Text),  # see store.items.Origin
+    Column("hidden_by", Text),  # see store.item_writes.Origin
     Column("deleted", Boolean, nullable=False, server_default=false()),
     Column("revision", BigInteger, index=True),  # null only inside the writing transaction
     sqlite_autoincrement=True,

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import BigInteger, Connection, bindparam, case, delete, select, update
 
 from tastemap.store.database import Database
 from tastemap.store.schema import notes, versions
@@ -16,15 +16,25 @@ class Versions(NamedTuple):
     models: int
 
 
+_READ = select(versions)
+_NEXT, _LEAST = versions.c.version + 1, bindparam("least", type_=BigInteger)
+_ADVANCE = (
+    update(versions)
+    .where(versions.c.name == bindparam("which"))
+    .values(version=case((_NEXT < _LEAST, _LEAST), else_=_NEXT))
+    .returning(versions.c.version)
+)
+
+
 def read_versions(connection: Connection) -> Versions:
-    return Versions(**dict(connection.execute(select(versions)).all()))
+    return Versions(**dict(connection.execute(_READ).all()))
 
 
-def advance(connection: Connection, name: Literal["ratings", "catalogue", "models"]) -> int:
+def advance(
+    connection: Connection, name: Literal["ratings", "catalogue", "models"], at_least: int = 0
+) -> int:
     """Locks the row until commit, so versions become visible in order. Call it late."""
-    statement = update(versions).where(versions.c.name == name)
-    statement = statement.values(version=versions.c.version + 1).returning(versions.c.version)
-    return int(connection.execute(statement).scalar_one())
+    return int(connection.execute(_ADVANCE, {"which": name, "least": at_least}).scalar_one())
 
 
 def read_note(connection: Connection, name: str) -> Any:

@@ -13,7 +13,8 @@ from tastemap.store import schema
 from tastemap.store.conversions import credit_purchases
 from tastemap.store.database import Database
 from tastemap.store.interactions import rebuild_histories
-from tastemap.store.items import Columns, replace_items
+from tastemap.store.item_writes import replace_items
+from tastemap.store.items import Columns
 from tastemap.store.journal import (
     FieldChanges,
     Kind,

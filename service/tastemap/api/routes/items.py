@@ -13,7 +13,7 @@ from tastemap.engine.describe import describe_item
 from tastemap.engine.options import BrowseOptions
 from tastemap.engine.requests import ListRequest
 from tastemap.inputs import ItemChange, ItemFields
-from tastemap.store import items
+from tastemap.store import item_writes
 
 router = APIRouter(prefix="/v1/items", tags=["items"], route_class=BoundedRoute)
 
@@ -28,7 +28,7 @@ def upsert_items(
     service: WriterDep, changes: Annotated[Batch[ItemChange], Body(examples=[_EXAMPLE])]
 ) -> Any:
     """Add or change items, all or none. An omitted field stays; `null` clears it."""
-    counts = items.write_items(service.database, lambda: [changes])
+    counts = item_writes.write_items(service.database, item_writes.ItemSource.of(changes))
     service.refresh_items()
     return counts
 
@@ -61,7 +61,7 @@ def edit_item(
     fields: Annotated[ItemFields, Body(examples=[{"hidden": True}])],
 ) -> Any:
     """Change some fields. Every list reflects it with no refit."""
-    items.edit_item(service.database, item_id, fields)
+    item_writes.edit_item(service.database, item_id, fields)
     service.cache.follow_writes()
     recommender = service.cache.recommender
     return describe_item(recommender, recommender.catalogue.item(item_id))
@@ -70,5 +70,5 @@ def edit_item(
 @router.delete("/{item_id:id}", status_code=204)
 def delete_item(service: WriterDep, item_id: NewItemId) -> None:
     """The item stays out of every list until it is posted again."""
-    items.delete_item(service.database, item_id)
+    item_writes.delete_item(service.database, item_id)
     service.refresh_items()

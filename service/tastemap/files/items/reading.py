@@ -32,7 +32,7 @@ BATCH_ROWS = 5_000
 
 
 class ItemFiles:
-    """Items in the order of their first rows. A later row for an item is laid over the earlier."""
+    """Items in order of id. A later row for an item is laid over the earlier."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.readings: list[Reading] = []
@@ -45,9 +45,7 @@ class ItemFiles:
         return int(self._workspace.row(f"SELECT count(DISTINCT item_id) FROM {self._table}")[0])
 
     def batches(self) -> Iterator[list[ItemChange]]:
-        query = f"""SELECT item_id, change, file FROM {self._table}
-            JOIN (SELECT item_id, min(rowid) AS first FROM {self._table} GROUP BY item_id)
-            USING (item_id) ORDER BY first, {self._table}.rowid"""
+        query = f"SELECT item_id, change, file FROM {self._table} ORDER BY item_id, rowid"
         rows = chain.from_iterable(self._workspace.stream(query, BATCH_ROWS))
         items = (self._merged(group) for _, group in groupby(rows, itemgetter(0)))
         while batch := list(islice(items, BATCH_ROWS)):

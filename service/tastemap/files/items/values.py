@@ -103,6 +103,8 @@ def to_year(value: Any) -> int | None:
     """A year, that of a date, or the first of a range."""
     if type(value) is int and abs(value) <= 9999:
         return value
+    if type(value) is str and len(value) == 4 and value.isascii() and value.isdigit():
+        return int(value)
     text = cells.plain(str(value))
     if year := _PLAIN_YEAR.fullmatch(text) or _YEAR_WITHIN.search(text):
         return int(year[1])

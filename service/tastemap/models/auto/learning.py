@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tastemap.models.auto.columns import WIDTH
+from tastemap.models.auto.kernels import squash
 from tastemap.models.auto.network import Examples, learn
 from tastemap.models.auto.ranker import Ranker
 from tastemap.models.auto.signal_fitting import as_of
 from tastemap.models.auto.signals import Signals
 from tastemap.models.events import RATING, Events, in_order_of_time
-from tastemap.models.parallel import in_parallel
+from tastemap.models.parallel import on_every_core
 from tastemap.models.scale import Scale
 from tastemap.models.scorer import Seen, Taste
-from tastemap.progress import Progress
 from tastemap.records import NO_HISTORY, Floats, History, Ints, Mask, run_bounds, spans
 
 HELD_SHARE, HELD_MOMENTS = 0.15, 10  # of a user's, and at most
@@ -70,15 +70,13 @@ def hold_out_queries(events: Events, seed: int) -> tuple[Queries, Mask]:
     return Queries(events[order], starts, cuts_, ends), held
 
 
-def with_learned_weights(
-    ranker: Ranker, queries: Queries, scale: Scale, seed: int, progress: Progress
-) -> Ranker:
+def with_learned_weights(ranker: Ranker, queries: Queries, scale: Scale, seed: int) -> Ranker:
     """`ranker` must have been fitted without the held events."""
     random = np.random.default_rng(seed)
     samples: dict[Seen, list[tuple[Floats, Floats, Floats]]] = {"exclude": [], "include": []}
     everything = np.ones(len(ranker.signals.lifts), bool)
     repeats = bool((queries.events.kinds != RATING).any())
-    for signals, taste, wanted in _answered(ranker, queries, scale, progress):
+    for signals, taste, wanted in _answered(ranker, queries, scale):
         rows, _ = signals.rows(taste)
         for seen in list(samples)[: 1 + repeats]:
             keys = signals.candidates(rows, seen, everything, NO_HISTORY.items)
@@ -88,16 +86,15 @@ def with_learned_weights(
                     hits, np.isin(keys, rows.items) if repeats else None, random
                 )
                 samples[seen].append((signals.describe(rows, keys[places]), hits[places], offsets))
-    progress("Learning to weigh signals", 0.6)
     enough = [seen for seen, found in samples.items() if len(found) >= FEWEST_EXAMPLES]
-    jobs = [(_stacked(ranker, samples[seen]), seed) for seen in enough]
-    networks = dict(zip(enough, in_parallel(learn, jobs), strict=True))
+    learned = on_every_core(lambda seen: learn(_stacked(ranker, samples[seen]), seed), enough)
+    networks = dict(zip(enough, learned, strict=True))
     new = networks.get("exclude", ranker.new)
     return replace(ranker, new=new, again=networks.get("include", new))
 
 
 def _answered(
-    ranker: Ranker, queries: Queries, scale: Scale, progress: Progress
+    ranker: Ranker, queries: Queries, scale: Scale
 ) -> Iterator[tuple[Signals, Taste, History]]:
     """Per query: the signals with the trends of its time, its history, and what was wanted then."""
     events, starts, cuts, ends = queries
@@ -118,7 +115,6 @@ def _answered(
         return dict(replace(rows, values=scale.preferences_of(rows)).histories())
 
     for period, signals in enumerate(as_of(ranker.signals, events, scale, moments.tolist())):
-        progress("Learning to weigh signals", 0.6 * period / len(moments))
         numbers = np.flatnonzero(periods == period)
         following = rolled_up(numbers, cuts, ends)
         for number, history in rolled_up(numbers, starts, cuts).items():
@@ -141,8 +137,6 @@ def _sampled(hits: Floats, own: Mask | None, random: np.random.Generator) -> tup
 
 
 def _stacked(ranker: Ranker, samples: list[tuple[Floats, Floats, Floats]]) -> Examples:
-    from tastemap.models.auto.kernels import squash
-
     shape = len(samples), SAMPLED
     inputs, wanted = np.zeros((*shape, WIDTH), np.float32), np.zeros(shape, np.float32)
     examples = Examples(inputs, wanted, np.full(shape, -1e4, np.float32))  # unused places never win

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tastemap.models.auto import kernels
 from tastemap.models.auto.columns import SUMS, WIDTH
 from tastemap.models.auto.network import Network
 from tastemap.models.auto.signals import Signals
@@ -44,7 +45,5 @@ class Ranker:
 
     def scores(self, taste: Taste, inputs: Floats) -> Floats:
         """`inputs` is candidates × `columns.NAMES`, and is overwritten."""
-        from tastemap.models.auto import kernels
-
         network = self.new if taste.seen == "exclude" else self.again
         return kernels.odds(inputs, self.knees, network.weights)

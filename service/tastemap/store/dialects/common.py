@@ -52,6 +52,12 @@ def to_json(value: object) -> str:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
+def as_parameter(values: Sequence[str] | sql.BindParameter[str]) -> sql.BindParameter[str]:
+    if isinstance(values, sql.BindParameter):
+        return values
+    return sql.literal(to_json(values), sql.Text)
+
+
 def driver_of(connection: Connection) -> Any:
     return connection.connection.driver_connection
 

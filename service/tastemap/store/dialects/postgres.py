@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import orjson
 import sqlalchemy as sql
 from sqlalchemy import URL, Connection, Table
@@ -24,6 +25,7 @@ from tastemap.store.dialects.common import (
     Rows,
     StoredHistory,
     among,
+    as_parameter,
     create_engine,
     driver_of,
     spelled_out,
@@ -116,10 +118,21 @@ class Postgres:
         """Removed rows are beyond any query at once, and autovacuum reclaims their space."""
         return True
 
-    def texts(self, values: Sequence[str]) -> sql.Select[Any]:
-        """Any number of texts as a subquery, through one bound parameter."""
-        document = sql.cast(sql.literal(to_json(values), sql.Text), postgresql.JSON)
+    def texts(self, values: Sequence[str] | sql.BindParameter[str]) -> sql.Select[Any]:
+        """Any number of texts as a subquery, through one parameter that holds them as JSON."""
+        document = sql.cast(as_parameter(values), postgresql.JSON)
         return sql.select(sql.func.json_array_elements_text(document))
+
+    def cells(
+        self, rows: sql.BindParameter[str], columns: Sequence[sql.Column[Any]]
+    ) -> list[sql.ColumnElement[Any]]:
+        """To select rows for these columns from a JSON array of arrays."""
+        document = sql.cast(rows, postgresql.JSONB)
+        row = sql.func.jsonb_array_elements(document).column_valued("row")
+        return [
+            sql.cast(row.op("->>")(sql.literal_column(str(place))), column.type)
+            for place, column in enumerate(columns)
+        ]
 
     def json_array_of(self, column: sql.ColumnElement[Any]) -> sql.ColumnElement[str]:
         """An aggregate, as text."""
@@ -153,20 +166,6 @@ class Postgres:
         with driver_of(connection).cursor().copy(f"COPY {table.name} ({columns}) FROM STDIN") as to:
             for row in rows:
                 to.write_row(row)
-
-    def overwrite(self, connection: Connection, table: Table, rows: Rows) -> None:
-        """Bulk update whole rows, found by their first column."""
-        key, *others = columns = table.columns.keys()
-        kinds = [column.type.compile(connection.dialect).split()[0] for column in table.columns]
-        cells = ",".join(f"(cells ->> {n})::{kind}" for n, kind in enumerate(kinds))
-        # An upsert always goes by the index; for UPDATE FROM the planner may scan the whole table.
-        connection.exec_driver_sql(
-            f"INSERT INTO {table.name} ({','.join(columns)}) SELECT {cells} "
-            f"FROM jsonb_array_elements(%s::text::jsonb) AS cells "
-            f"ON CONFLICT ({key}) DO UPDATE SET "
-            + ",".join(f"{name} = excluded.{name}" for name in others),
-            (to_json(list(rows)),),
-        )
 
     def copy_table(self, connection: Connection, table: Table, rows: pa.Table) -> None:
         """Bulk insert Arrow rows, in the table's column order. Times are UTC, with no zone."""
@@ -220,9 +219,8 @@ class Postgres:
     ) -> Rows:
         """Of pairs that are primary keys of the column's table: the pair's place, and the value."""
         first, second = column.table.primary_key.columns.keys()
-        arrays = (
-            f"unnest('{{{','.join(map(str, a.tolist()))}}}'::int8[])" for a in (firsts, seconds)
-        )
+        numbers = (to_json(np.ascontiguousarray(each))[1:-1] for each in (firsts, seconds))
+        arrays = (f"unnest('{{{each}}}'::int8[])" for each in numbers)
         # The LIMIT makes it go by the index, where the planner may scan the whole table.
         query = f"""SELECT place - 1, found.{column.name}
             FROM ROWS FROM ({",".join(arrays)}) WITH ORDINALITY AS asked (a, b, place), LATERAL (

@@ -28,6 +28,7 @@ from tastemap.store.dialects.common import (
     Rows,
     StoredHistory,
     among,
+    as_parameter,
     create_engine,
     driver_of,
     spelled_out,
@@ -74,8 +75,14 @@ class Sqlite:
         # A writer queues for the lock up front: upgrading a read later would fail at once.
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
 
-    def texts(self, values: Sequence[str]) -> sql.Select[Any]:
-        return sql.select(sql.func.json_each(to_json(values)).table_valued("value").c.value)
+    def texts(self, values: Sequence[str] | sql.BindParameter[str]) -> sql.Select[Any]:
+        return sql.select(sql.func.json_each(as_parameter(values)).table_valued("value").c.value)
+
+    def cells(
+        self, rows: sql.BindParameter[str], columns: Sequence[sql.Column[Any]]
+    ) -> list[sql.ColumnElement[Any]]:
+        row = sql.func.json_each(rows).table_valued("value").c.value
+        return [sql.func.json_extract(row, f"$[{place}]") for place in range(len(columns))]
 
     def json_array_of(self, column: sql.ColumnElement[Any]) -> sql.ColumnElement[str]:
         is_json = isinstance(column.type, sql.JSON)
@@ -110,11 +117,6 @@ class Sqlite:
         driver_of(connection).executemany(
             f"INSERT INTO {table.name} VALUES ({marks}) {clause}", rows
         )
-
-    def overwrite(self, connection: Connection, table: Table, rows: Rows) -> None:
-        key, *others = [f"{column.name} = ?{n}" for n, column in enumerate(table.columns, 1)]
-        statement = f"UPDATE {table.name} SET {','.join(others)} WHERE {key}"
-        driver_of(connection).executemany(statement, rows)
 
     def copy_table(self, connection: Connection, table: Table, rows: pa.Table) -> None:
         times = {column.name for column in table.columns if isinstance(column.type, Moment)}
