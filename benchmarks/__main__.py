@@ -2,10 +2,12 @@
 
 import importlib
 import sys
+import traceback
 
 from benchmarks.harness import MissingError
 
 NAMES = (
+    "scale",
     "neighbours",
     "accuracy",
     "future",
@@ -14,13 +16,17 @@ NAMES = (
     "storefront",
     "engagement",
     "dashboard",
-    "scale",
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark is called {unknown.pop()}. There are: {', '.join(NAMES)}.")
+failed = []
 for name in sys.argv[1:] or NAMES:
     try:
         importlib.import_module(f"benchmarks.{name}").main()
     except MissingError as error:
         print(f"\nSkipped the rest of `{name}`: {error}")
+    except Exception:  # an hour's run should not be lost to one part
+        traceback.print_exc()
+        failed.append(name)
+sys.exit(f"These parts failed: {', '.join(failed)}" if failed else 0)

@@ -65,7 +65,7 @@ def measure(name: str, size: Size) -> Steps:
         if name == "25m":
             against_als(steps, train, test)
         time_worker(steps, url, size)
-        if name == "2.5m":
+        if name == "250k":
             fit_beside_a_busy_server(url, size)
         if name == "wide":
             against_release(steps, server, files)

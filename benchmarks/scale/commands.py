@@ -76,7 +76,7 @@ def time_commands(steps: Steps, server: Postgres, files: Files, size: Size) -> s
         commands["tune"] = [
             "tune",
             "--budget-seconds",
-            30,
+            15,
             "--plot",
             files.out.with_suffix(".html"),
         ]

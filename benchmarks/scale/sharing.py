@@ -23,7 +23,9 @@ def fit_beside_a_busy_server(url: str, size: Size) -> None:
     report("a fit beside a saturated worker / alone", beside / alone, "x", at_most=cores)
     with patch.dict(os.environ, LOKY_MAX_CPU_COUNT="1"):  # where joblib's count of a quota ends up
         limited = timed(url, "train")
-    report("a fit that is allowed one core / alone", limited.seconds / alone, "x", at_most=cores)
+    report(
+        "a fit that is told it has one core / alone", limited.seconds / alone, "x", at_most=cores
+    )
 
 
 def _keep_busy(address: object, requests: list[str], done: threading.Event) -> None:

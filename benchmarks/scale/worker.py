@@ -61,10 +61,11 @@ def time_worker(steps: Steps, url: str, size: Size) -> None:
         with peak_memory(worker.pid) as peak_mb:
             for view, seconds in time_views(str(client.base_url), API_KEY, "7").items():
                 steps.add(f"dashboard: {view}", Run(seconds, peak_mb()))
-        beside_slow_requests(client, size)
-        beside_a_feed(client, size)
-        beside_large_posts(client, size)
-        swap_under_load(steps, client, size)
+        if size.targets:  # the two large sizes
+            beside_slow_requests(client, size)
+            beside_a_feed(client, size)
+            beside_large_posts(client, size)
+            swap_under_load(steps, client, size)
         report_memory("the worker, after all that", worker, size)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tastemap.models.borrowing import Borrowers
+from tastemap.models.borrowing import BORROWERS, Borrowers
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -14,6 +14,12 @@ def test_an_unrated_item_gets_the_mean_of_its_anchors_scores(seed):
     means = scores[anchors].mean(axis=1)
     found, borrowed = Borrowers(keys, anchors, 50).means(lenders, scores[lenders], allowed)
     kept = (means > 0) & allowed[keys]
-    assert found.tolist() == keys[kept].tolist() and borrowed == pytest.approx(
-        means[kept], rel=1e-5
-    )
+    expected = dict(zip(keys[kept].tolist(), means[kept], strict=True))
+    assert dict(zip(found.tolist(), borrowed, strict=True)) == pytest.approx(expected, rel=1e-5)
+
+
+def test_among_very_many_unrated_items_those_of_the_best_lender_are_found():
+    keys = np.arange(100, 50_100, dtype=np.int32)
+    borrowers = Borrowers(keys, (keys % 100)[:, None], 100)
+    found, _ = borrowers.means(np.arange(100), 2.0 ** np.arange(-99, 1), np.ones(50_100, bool))
+    assert len(found) == BORROWERS and {*(found % 100).tolist()} == {99}

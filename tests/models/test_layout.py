@@ -60,7 +60,10 @@ def test_new_and_moved_items_go_beside_their_likes_and_the_rest_stay():
     moved = np.flatnonzero(cluster_ids != cluster_ids[0])[0]
     rows = np.append(np.arange(len(keys)), 0)  # a twin of the first item, with a new key
     rows[moved] = 0
-    now = fitted.locate(np.append(keys, 9_999), cluster_ids[rows], vectors[rows], np.arange(1_501))
+    all_keys, row_of = np.append(keys, 9_999), np.full(10_000, -1)
+    row_of[all_keys] = rows
+    clusters_now = np.append(cluster_ids, -1)[row_of]
+    now = fitted.locate(all_keys, clusters_now, lambda some: vectors[row_of[some]])
     assert np.array_equal(
         np.delete(now[:-1], moved, 0), np.delete(fitted.positions[keys], moved, 0)
     )

@@ -27,7 +27,13 @@ def test_dimensions_shrink_to_the_rank_of_the_data():
     assert truncated_svd(two_tastes, 16, iterations=6, seed=0).directions.shape == (20, 2)
 
 
-def test_a_product_on_several_threads_equals_the_plain_one():
+def test_a_product_is_the_plain_one_and_the_same_on_any_number_of_cores(monkeypatch):
     random = np.random.default_rng(0)
-    matrix, dense = csr_array(random.random((500, 500))), random.random((500, 65))
-    np.testing.assert_array_equal(sparse_matmul(matrix, dense), matrix @ dense)
+    rows, dense = csr_array(random.random((503, 503)).round()), random.random((503, 90))
+    for matrix in (rows, rows.T):
+        products = []
+        for count in (1, 3):
+            monkeypatch.setattr("tastemap.models.matrix.cores", lambda count=count: count)
+            products.append(sparse_matmul(matrix, dense))
+        np.testing.assert_allclose(products[0], matrix @ dense, rtol=1e-5)
+        np.testing.assert_array_equal(*products)

@@ -1,6 +1,6 @@
 """The one engine. HTTP, Python, commands and exports all get their lists here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -43,7 +43,7 @@ class Engine:
             rules = self.cache.policy.rules.with_trial(on_trial)
             plans = [self._completed(plan, []).under(rules) for plan in plans]
         histories = read_histories(self.database, plans[0].request.people)
-        return [*self.make_page(plans, next(iter(histories), NO_HISTORY))]
+        return self.make_page(plans, next(iter(histories), NO_HISTORY))
 
     def plan(self, request: ListRequest) -> ListPlan:
         """Quick, and from memory alone. Refuses what may not be asked."""
@@ -70,12 +70,13 @@ class Engine:
         candidates = self._candidates(plan, histories, above)
         return ListResult(plan, pipeline.rank(plan.context, candidates))
 
-    def make_page(self, plans: Sequence[ListPlan], history: History) -> Iterator[ListResult]:
+    def make_page(self, plans: Sequence[ListPlan], history: History) -> Sequence[ListResult]:
         """Shelves for one person, from the top down."""
-        above: tuple[Ranked, ...] = ()
+        shelves: tuple[ListResult, ...] = ()
         for plan in plans:
-            yield (result := self.make(plan, [history] * len(plan.request.people), above))
-            above += (result.ranked,)
+            above = [shelf.ranked for shelf in shelves]
+            shelves += (self.make(plan, [history] * len(plan.request.people), above),)
+        return shelves
 
     def _candidates(
         self, plan: ListPlan, histories: Sequence[History], above: Sequence[Ranked]

@@ -8,7 +8,6 @@ import numpy as np
 
 from tastemap.engine.pipeline import Context
 from tastemap.models.scorer import NO_CANDIDATES
-from tastemap.models.vectors import top_k_candidates
 from tastemap.ranking.group import group_scores
 from tastemap.ranking.hurry import QUICK_ITEMS, QUICK_VECTORS, give_up_if
 from tastemap.ranking.lists import Chart, Popularity, Ranked, Source
@@ -134,8 +133,9 @@ def search(context: Context, text: str, history: History = NO_HISTORY) -> Ranked
     relevance[context.excluded] = 0
     keys = np.flatnonzero(matches := (relevance > 0) & context.eligible.mask)
     scores = relevance[keys] + TIE_BREAK * recommender.fame[keys]
-    if recommender.serving and len(history.items):
-        best = top_k_candidates(scores, TASTED_MATCHES)
+    if recommender.serving and len(history.items) and len(keys):
+        last = min(TASTED_MATCHES, len(keys))
+        best = np.flatnonzero(scores >= np.partition(scores, -last)[-last])
         scores[best] += 4 * TIE_BREAK * (1 + recommender.serving.closeness(history, keys[best]))
     return Ranked(keys, scores, "search", filtered=True, only=matches)
 

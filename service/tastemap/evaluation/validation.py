@@ -59,7 +59,7 @@ def fit_and_validate(
         if queries and ranker:
             ranker = with_learned_weights(ranker, queries, scale, seed)
         scores = score_model(replace(trial, ranker=ranker), sample[~held], sample[tested])
-        return ranker and (ranker.new, ranker.again), scores
+        return (ranker.new, ranker.again) if ranker else None, scores
 
     # Learning uses one core, so it runs beside the second fit. Each shares out its own work.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as pool:

@@ -7,8 +7,6 @@ from tastemap.records import Floats, Ints
 HALF_TRUST_RATINGS = 5
 FULL_TRUST_FACTOR = 3  # times an item's own raters: its neighbours gain nothing from having more
 BYTE, ROUNDED_AT_ONCE = 127, 10_000
-LEAST_GROUPS = 512
-LOWEST_SCORE = float(np.finfo(np.float32).min)
 
 
 def unit_rows(vectors: Floats) -> Floats:
@@ -35,23 +33,3 @@ def trust_in(support: Ints | Floats) -> Floats:
 def most_trust(support: Ints) -> Floats:
     """The cap on trust in these items' neighbours, or hits would fill the lists of niche items."""
     return trust_in(np.maximum(FULL_TRUST_FACTOR * support, 2 * HALF_TRUST_RATINGS))
-
-
-def top_k_candidates(scores: Floats, count: int) -> Ints:
-    """The rows of the best `count` scores and of all that tie with them, and few others.
-
-    Of many scores, the bar is set by the maxima of groups: two quick passes, where a partition
-    would move them all. −inf is never among them.
-    """
-    groups, peaks = max(8 * count, LEAST_GROUPS), scores
-    if len(scores) >= 8 * groups:
-        peaks = scores[: len(scores) // groups * groups].reshape(-1, groups).max(axis=0)
-    return (scores >= _nth_best(peaks, count)).nonzero()[0]
-
-
-def _nth_best(scores: Floats, count: int) -> float:
-    if count >= len(scores):
-        return LOWEST_SCORE
-    scores = scores.copy()
-    scores.partition(-count)
-    return max(float(scores[-count]), LOWEST_SCORE)

@@ -12,7 +12,7 @@ import numpy as np
 
 from tastemap.records import BLOCK_KEYS, Ints, Item, ItemBlock
 
-UNPACKED_KEYS = 50_000  # up to here items stay objects: four times the memory, and quicker to read
+UNPACKED_KEYS = 100_000  # up to here items stay objects: four times the memory, and quicker to read
 GAP = Item(0, "", deleted=True)  # fills the keys that no item has
 
 Row = Item | bytes
