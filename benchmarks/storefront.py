@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 from urllib.parse import quote
 
 import numpy as np
@@ -13,6 +14,7 @@ from benchmarks.data import GENRES, random_paths, scratch, write_ratings_file
 from benchmarks.harness import API_KEY, heading, load, postgres, report, side_by_side, timed
 from benchmarks.planted import planted_ratings
 from benchmarks.serving import settle
+from tastemap import Tastemap
 from tests.support.client import Client
 from tests.support.processes import serving
 
@@ -32,6 +34,7 @@ def main() -> None:
         settle(url)
         with serving(url, "--no-scheduler", api_key=API_KEY) as client:
             few = against_a_personal_list(client, titles)
+        from_python(url, titles)
         url, titles = server.new_database(), write_products(folder / "items.csv", MANY_ITEMS)
         timed(url, "import", "items", folder / "items.csv")
         with serving(url, "--no-scheduler", api_key=API_KEY) as client:
@@ -112,6 +115,22 @@ def against_a_personal_list(client: Client, titles: Sequence[str]) -> float:
     for (name, rate), most in zip(rates.items(), (3, 1.2, 5, 1.2), strict=True):
         report(f"{name}, in personal lists", plain / rate.per_second, "x", at_most=most)
     return rates["a search"].per_second
+
+
+def from_python(url: str, titles: Sequence[str]) -> None:
+    """The median of 200 calls, each for another id."""
+    shelves = [{"kind": kind} for kind in ("recommendations", "because", "trending", "newest")]
+    with Tastemap(url, progress=False) as engine:
+        calls = {
+            "recommend": engine.recommend,
+            "similar": engine.similar,
+            "together": engine.together,
+            "search": lambda n: engine.search(titles[n]),
+            "shelves": lambda n: engine.shelves(shelves, user_id=n),
+        }
+        for name, call in calls.items():
+            seconds = [timeit(partial(call, n), number=1) for n in range(1, 201)]
+            report(f"from Python: {name}", 1000 * float(np.median(seconds)), "ms")
 
 
 if __name__ == "__main__":

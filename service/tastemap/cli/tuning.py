@@ -68,8 +68,4 @@ def _print_report(report: dict[str, Any], plot: Path) -> None:
     say("Tried {sizes_tried} of {sizes_planned} sizes within the budget.".format(**report))
     say(f"The plot is in {plot}.")
     if pick := report["recommended"]:
-        say(
-            "Recommended: {dimensions} dimensions, {clusters} clusters, {probes} probes.".format(
-                **pick
-            )
-        )
+        say(f"Recommended: {', '.join(f'{pick[name]} {name}' for name in SIZES)}.")

@@ -28,9 +28,7 @@ BATCH_ROWS, STEPS, MOST_EPOCHS = 512, 4_000, 60
 FOLDS = 5
 PRIOR_CLICKS = 8  # an item's own click rate gets half weight once this many were expected
 PLACEMENTS = 20  # the busiest get a level of their own
-POSITION_OCTAVES = (
-    7  # propensity is fitted at positions 1, 2, 4 … 128, and joined by straight lines
-)
+POSITION_OCTAVES = 7  # propensity is fitted at positions 1, 2, 4 … 128, with straight lines between
 LEAST_PROPENSITY = 0.05
 SCORE_SCALE = 4  # the score is trusted most, so its weight is penalised least
 
@@ -103,9 +101,8 @@ def fit_rerankers(
         return Reranker.load(compact | vars(columns), items)
 
     kinds = {"logistic": _fit_logistic, "network": _fit_network}
-    return {
-        name: assembled(fit(inputs, positive, weights)) for name, fit in kinds.items()
-    }, propensity
+    fitted = {name: assembled(fit(inputs, positive, weights)) for name, fit in kinds.items()}
+    return fitted, propensity
 
 
 def _traits(model: Model, size: int) -> Floats:

@@ -170,7 +170,9 @@ def load_recommender(
 
 def _changed_since(connection: Connection, catalogue: Catalogue, revision: int) -> list[Item]:
     """From the snapshot as far as that goes, which spares unpacking the catalogue's pages."""
-    stored = read_changed_items(connection, revision)
+    stored = [
+        i for i in read_changed_items(connection, revision) if i.revision <= catalogue.revision
+    ]
     later = catalogue.changed_since(read_versions(connection).catalogue)
     return [*{item.key: item for item in (*stored, *later)}.values()]
 

@@ -78,9 +78,8 @@ def by_popularity(context: Context, holdout: Holdout) -> tuple[Ranked, Floats]:
 
 
 def by_counts(counts: Floats, context: Context, holdout: Holdout) -> tuple[Ranked, None]:
-    return Ranked(
-        context.recommender.every_key, counts.copy(), "popular", holdout.history.seen
-    ), None
+    every_key = context.recommender.every_key
+    return Ranked(every_key, counts.copy(), "popular", holdout.history.seen), None
 
 
 def by_own_purchases(counts: Floats, context: Context, holdout: Holdout) -> tuple[Ranked, None]:

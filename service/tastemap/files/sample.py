@@ -49,10 +49,10 @@ def _simulate(films: Sequence[dict[str, str]], seed: int, now: datetime) -> Rati
     fame = np.array([int(film["fame"]) for film in films]) + random.normal(0, 0.2, len(films))
     favourites = random.choice(len(films), (VIEWERS, 3), p=fame / fame.sum())
     devotion = random.uniform([1.0, 0.7, 0.3], [1.0, 1.0, 0.9], (VIEWERS, 3))
-    liking = (_likeness(films)[favourites] * devotion[..., None]).max(axis=1)
+    affinity = (_likeness(films)[favourites] * devotion[..., None]).max(axis=1)
 
     # The largest of log-odds plus Gumbel noise are a weighted draw without replacement.
-    appeal = 5.5 * liking + 0.8 * fame + random.gumbel(size=shape)
+    appeal = 5.5 * affinity + 0.8 * fame + random.gumbel(size=shape)
     counts = random.lognormal(np.log(USUAL_RATINGS), 0.5, (VIEWERS, 1)).clip(8, 150)
     watched = (-appeal).argsort(axis=1).argsort(axis=1) < counts
 
@@ -66,7 +66,7 @@ def _simulate(films: Sequence[dict[str, str]], seed: int, now: datetime) -> Rati
         ages[:, sequel] = np.where(watched[:, first], later, ages[:, sequel])
 
     generosity = random.normal(0, 0.35, (VIEWERS, 1))
-    stars = 2.2 + 2.3 * liking + 0.2 * fame + generosity + random.normal(0, 0.55, shape)
+    stars = 2.2 + 2.3 * affinity + 0.2 * fame + generosity + random.normal(0, 0.55, shape)
     users, items = np.nonzero(watched)
     times = to_microseconds(now) - ages[watched].astype(np.int64)
     return Ratings(users, items, stars[watched].round().clip(1, 5), times - times % 10**6)

@@ -96,10 +96,10 @@ def _lines(
     for number in range(1, CUSTOMERS + GUEST_ORDERS + 1):
         customer = f"simulated-{number}" if number <= CUSTOMERS else ""
         aisles, owned = random.sample(list(BUNDLES), 2), set[Product]()
-        liking = [random.expovariate(0.1 if b[0].category in aisles else 2) for b in bundles]
+        tastes = [random.expovariate(0.1 if b[0].category in aisles else 2) for b in bundles]
         ages = [random.uniform(0, DAYS) for _ in range(random.randint(1, 14) if customer else 1)]
         for age in sorted(ages, reverse=True):
-            odds = [x * (1 + 2 * (abs(age - s) < 30)) for x, s in zip(liking, seasons, strict=True)]
+            odds = [x * (1 + 2 * (abs(age - s) < 30)) for x, s in zip(tastes, seasons, strict=True)]
             offered = [p for bundle in random.choices(bundles, odds, k=2) for p in bundle]
             order_id, at = order_id + 1, now - timedelta(days=age)
             for product in dict.fromkeys(offered):

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from sqlalchemy import Connection
 
 from tastemap.engine.model_cache import ModelCache
 from tastemap.files.export import Kind, write_table
 from tastemap.files.options import ReadOptions
 from tastemap.files.ratings import read_pairs
 from tastemap.progress import Progress
+from tastemap.records import Ints, Item
 from tastemap.store.database import Database
 from tastemap.store.histories import read_histories
 from tastemap.store.interactions import log_blocks
@@ -56,12 +58,7 @@ def export_ratings(database: Database, path: Path, progress: Progress) -> int:
     def batches() -> Iterator[Columns]:
         with database.snapshot() as connection:
             users = by_key(user_ids(connection))
-            items = {
-                item.key: item.item_id
-                for item in read_items(database, connection)
-                if not item.deleted
-            }
-            item_ids, item_keys = by_key(items), np.array(list(items), np.int32)
+            item_ids, item_keys = _stored_ids(database, connection)
             for block in rating_blocks(database, connection):
                 progress("Exporting", int(block.users[0]) / len(users))
                 block = block[np.isin(block.items, item_keys)]
@@ -81,12 +78,7 @@ def export_interactions(database: Database, path: Path, progress: Progress) -> i
     def batches() -> Iterator[Columns]:
         with database.snapshot() as connection:
             users, visitors = by_key(user_ids(connection)), by_key(visitor_ids(connection))
-            items = {
-                item.key: item.item_id
-                for item in read_items(database, connection)
-                if not item.deleted
-            }
-            item_ids, item_keys = by_key(items), np.array(list(items), np.int32)
+            item_ids, item_keys = _stored_ids(database, connection)
             for block in log_blocks(database, connection):
                 block = block.filter(np.isin(block["item_key"], item_keys))
                 block = block.sort_by([(name, "ascending") for name in LOG_ORDER])
@@ -106,9 +98,7 @@ def export_interactions(database: Database, path: Path, progress: Progress) -> i
 def export_items(database: Database, path: Path) -> int:
     def batches() -> Iterator[Columns]:
         with database.snapshot() as connection:
-            for items in in_chunks(
-                item for item in read_items(database, connection) if not item.deleted
-            ):
+            for items in in_chunks(_stored_items(database, connection)):
                 columns = {name: [getattr(item, name) for item in items] for name in ITEM_COLUMNS}
                 yield columns | {"genres": [item.genres or None for item in items]}
 
@@ -149,11 +139,19 @@ def export_predictions(
     return counts
 
 
+def _stored_items(database: Database, connection: Connection) -> Iterator[Item]:
+    return (item for item in read_items(database, connection) if not item.deleted)
+
+
+def _stored_ids(database: Database, connection: Connection) -> tuple[pa.Array, Ints]:
+    """The ids by key, and the keys."""
+    ids = {item.key: item.item_id for item in _stored_items(database, connection)}
+    return by_key(ids), np.array(list(ids), np.int32)
+
+
 def by_key(ids: dict[int, str]) -> pa.Array:
     return pa.array([ids.get(key) for key in range(max(ids, default=0) + 1)], pa.string())
 
 
-def in_chunks(rows: Iterable[Any]) -> Iterator[list[Any]]:
-    iterator = iter(rows)
-    while chunk := list(islice(iterator, ROWS_AT_ONCE)):
-        yield chunk
+def in_chunks[Row](rows: Iterable[Row]) -> Iterator[tuple[Row, ...]]:
+    return batched(rows, ROWS_AT_ONCE, strict=False)

@@ -16,7 +16,9 @@ class Borrowers:
         self.keys, self.anchors, self._n_items = keys, anchors, n_items
         bounds = np.arange(len(keys) + 1, dtype=np.int32) * anchors.shape[1]
         loans = keys.repeat(anchors.shape[1]), anchors.ravel(), bounds
-        by_anchor = csr_array(loans, shape=(len(keys), n_items)).tocsc()
+        by_borrower = csr_array(loans, shape=(len(keys), n_items))
+        by_borrower.check_format()  # a damaged model must not reach the kernel
+        by_anchor = by_borrower.tocsc()
         self._loans = np.asarray(by_anchor.indptr, np.int32), np.asarray(by_anchor.data, np.int32)
 
     def replacing(self, edited: Ints, keys: Ints, anchors: Ints) -> Borrowers:

@@ -1,4 +1,4 @@
-"""Loops that numpy cannot express, compiled by Numba. Import this late: it takes half a second."""
+"""Loops that numpy cannot express, compiled by Numba."""
 
 import threading
 from collections.abc import Callable

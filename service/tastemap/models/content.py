@@ -47,7 +47,7 @@ class ContentEmbeddings:
 
 @dataclass(frozen=True)
 class ContentModel:
-    """Ridge regression from TF-IDF terms to item vectors. Placing needs numpy alone."""
+    """Ridge regression from TF-IDF terms to item vectors. Placing does without scikit-learn."""
 
     vocabulary: NDArray[np.uint8]  # the terms as UTF-8, with a NUL between them
     rarities: Floats  # inverse document frequency per term

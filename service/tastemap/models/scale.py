@@ -12,12 +12,7 @@ Kind = Literal["ratings", "amounts", "none"]
 
 BARE_PREFERENCE = 1.0  # "watched or bought"
 NEUTRAL_SHARE = 0.4  # of the way up the scale: between two and three stars of five
-STAR_PREFERENCES = (
-    -0.25,
-    0.0,
-    0.6,
-    1.0,
-)  # at the bottom, at neutral, a little above it, at the top
+STAR_PREFERENCES = (-0.25, 0.0, 0.6, 1.0)  # at the bottom, at neutral, just above it, at the top
 AMOUNT_PREFERENCES = (0.0, 0.5, 1.0)  # of nothing, of the least amount, of a large one
 UNCOUNTED_PREFERENCE = 0.25  # among amounts, of the value that stands for "not counted"
 STRAY_SHARE = 0.25  # of the scale's length: a value further outside it is a mistake

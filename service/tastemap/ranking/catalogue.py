@@ -1,6 +1,5 @@
-"""The items in memory, by key, with the indexes that filters and search need."""
+"""The items in memory, by key, and which of them pass a filter or answer a search."""
 
-import threading
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
@@ -10,18 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tastemap.errors import NotFoundError
-from tastemap.ranking.filters import (
-    GENRES,
-    NO_VALUES,
-    Eligible,
-    Filters,
-    Ordered,
-    Postings,
-    position_of,
-    positions_of,
-    postings_of,
-    updated,
-)
+from tastemap.ranking.attribute_index import AttributeIndex
+from tastemap.ranking.filters import GENRES, Eligible, Filters, position_of
 from tastemap.ranking.item_table import GAP, ItemTable
 from tastemap.ranking.search import relevance
 from tastemap.ranking.words import WordIndex, fold
@@ -30,13 +19,11 @@ from tastemap.records import Floats, Ints, Item, ItemBlock, Mask
 CACHED_FILTERS, CACHED_FILTER_BYTES = 32, 100_000  # each
 MERGED_IDS = 2_000  # more new ids than this are quicker to sort with all the others
 
-_INDEXING = threading.Lock()  # or each waiting request would build the same index
-
 
 class Catalogue:
     """Never changes once built, so that a request sees one state: `with_changes` makes the next.
 
-    That shares all that the changes leave alone, so a change of stock costs the same at any size.
+    States share what a change leaves alone, so a change of stock costs the same at any size.
     """
 
     def __init__(self) -> None:
@@ -46,14 +33,11 @@ class Catalogue:
         self.years: Floats = np.full(1, np.nan, np.float32)
         self.id_ranks: Ints = np.zeros(1, np.int32)  # place in the order of ids, to break ties
         self.revision = 0
-        self._changes: dict[str, int] = {}  # how many there were, to GENRES and each attribute
+        self._index = AttributeIndex(self.items)
         self._by_id: Ints = np.zeros(0, np.int32)
         self._search_texts: list[str] | None = None
-        self._postings: dict[str, Postings] = {}
-        self._positions: dict[tuple[str, bool], Ordered] = {}  # by name, and whether of dates
-        self._attribute_names = {GENRES}  # that any item has had
         self._eligible: dict[Filters, Eligible] = {}
-        self._latest: tuple[Filters, Eligible] | None = None
+        self._latest: tuple[Filters, Eligible] | None = None  # for one request's several stages
         # These two are shared with every later state of the catalogue.
         self._key_of: dict[str, int] = {}
         self.words = WordIndex()
@@ -64,11 +48,11 @@ class Catalogue:
         key_of: dict[str, int] = {}
         for block in stored:  # as they come, while the database reads the next
             key_of.update(zip(block.ids, block.keys.tolist(), strict=True))
-            catalogue._attribute_names |= block.attribute_names
             blocks.append(block)
         if blocks:
-            keys, _, years, hidden, deleted, revisions, *_ = zip(*blocks, strict=True)
+            keys, _, years, hidden, deleted, revisions, names, _ = zip(*blocks, strict=True)
             catalogue.items = ItemTable.of(blocks)
+            catalogue._index = AttributeIndex(catalogue.items, set().union(*names))
             catalogue._set_columns(*map(np.concatenate, (keys, years, hidden, deleted, revisions)))
             catalogue._add_ids(key_of)
         return catalogue
@@ -87,17 +71,14 @@ class Catalogue:
     def with_changes(self, changed: Sequence[Item]) -> Catalogue:
         if not changed:
             return self
-        keys, ids, _, _, years, _, attributes, hidden, deleted, revisions = zip(
-            *changed, strict=True
-        )
+        keys, _, _, _, years, _, _, hidden, deleted, revisions = zip(*changed, strict=True)
         fresh, before = copy(self), self.items.take(key * (key < len(self)) for key in keys)
+        pairs = [*zip(before, changed, strict=True)]
         fresh.items = self.items.with_items(changed)
+        fresh._index = self._index.following(fresh.items, before, changed)
         fresh._set_columns(keys, years, hidden, deleted, revisions)
-        fresh._attribute_names = self._attribute_names.union(*filter(None, attributes))
-        fresh._reindex(before, changed)
-        fresh._add_ids(
-            {id_: key for id_, key, old in zip(ids, keys, before, strict=True) if old is GAP}
-        )
+        fresh._retitle([new for old, new in pairs if old is GAP or old.title != new.title])
+        fresh._add_ids({new.item_id: new.key for old, new in pairs if old is GAP})
         fresh._eligible, fresh._latest = {}, None
         if fresh.listed is self.listed:
             cached = list(self._eligible.items())
@@ -126,32 +107,10 @@ class Catalogue:
         self.years = column(self.years, np.asarray(years, np.float32))
         self.revision = max(self.revision, int(np.asarray(revisions).max()))
 
-    def _reindex(self, before: Sequence[Item], after: Sequence[Item]) -> None:
-        """From the same items as they were and as they are."""
-        names = self._attribute_names | {"year"}
-        if GAP not in before:
-            names = set().union(*map(_differences, before, after, strict=True))
-        self._changes = self._changes | {name: self._changes.get(name, 0) + 1 for name in names}
-        self._postings = {
-            name: updated(old, postings_of(before, name), postings_of(after, name))
-            if name in names
-            else old
-            for name, old in list(self._postings.items())
-        }
-        self._positions = {
-            kind: old.with_values(
-                [item.key for item in after], positions_of(after, *kind), len(self)
-            )
-            if kind[0] in names
-            else old
-            for kind, old in list(self._positions.items())
-        }
-        if self._search_texts is not None and any(
-            (old.item_id, old.title) != (new.item_id, new.title)
-            for old, new in zip(before, after, strict=True)
-        ):
+    def _retitle(self, changed: Sequence[Item]) -> None:
+        if self._search_texts is not None and changed:
             self._search_texts = self._search_texts + [""] * (len(self) - len(self._search_texts))
-            for item in after:
+            for item in changed:
                 self._search_texts[item.key] = _search_text(item)
 
     def _add_ids(self, added: dict[str, int]) -> None:
@@ -170,9 +129,8 @@ class Catalogue:
 
     def agrees_with(self, earlier: Catalogue, filters: Filters) -> bool:
         """Whether the same items surely pass `filters` in both."""
-        return self.id_ranks is earlier.id_ranks and all(
-            self._changes.get(name) == earlier._changes.get(name) for name in filters.names()
-        )
+        has_same_items = self.id_ranks is earlier.id_ranks
+        return has_same_items and self._index.agrees_with(earlier._index, filters.names())
 
     def without(self, unlisted: Mask) -> Catalogue:
         """A view that shares this one's indexes."""
@@ -218,7 +176,7 @@ class Catalogue:
         if not filters.are_ranges():
             return filters in self._eligible or not any(filters)
         bounds = ((name, position_of(at)) for name, *both in filters.ranges for at in both if at)
-        return all((name, at[0]) in self._positions for name, at in bounds if at)
+        return all(self._index.has_ordered(name, at[0]) for name, at in bounds if at)
 
     def passing(self, filters: Filters, among: Mask | None = None) -> Mask:
         """Not to be written to: it may be `among` itself."""
@@ -231,55 +189,28 @@ class Catalogue:
         if filters.max_year is not None:
             yield self.years <= filters.max_year
         if filters.candidates is not None:
-            yield self._mask([self.keys(filters.candidates)])
+            named = np.zeros(len(self), bool)
+            named[self.keys(filters.candidates)] = True
+            yield named
         for name, values in [(GENRES, filters.genres), *filters.attributes]:
             if values:
-                yield self._having(name, values)
+                yield self._index.having(name, values)
         for name, values in [(GENRES, filters.excluded_genres), *filters.excluded_attributes]:
             if values:
-                yield ~self._having(name, values)
+                yield ~self._index.having(name, values)
         for name, low, high in filters.ranges:
             if at := position_of(low):
-                yield self._ordered(name, at[0]).at_least(at[1])
+                yield self._index.ordered(name, at[0]).at_least(at[1])
             if at := position_of(high, end_of_day=True):
-                yield self._ordered(name, at[0]).at_most(at[1])
-
-    def _having(self, name: str, values: Iterable[str]) -> Mask:
-        postings = self._indexed(name)
-        return self._mask(postings[value] for value in postings.keys() & values)
-
-    def _ordered(self, name: str, dates: bool) -> Ordered:
-        if name not in self._attribute_names and name != "year":
-            return NO_VALUES
-        if (name, dates) not in self._positions:
-            with _INDEXING:
-                if (name, dates) not in self._positions:
-                    keys, values = np.arange(len(self)), positions_of(self.items, name, dates)
-                    self._positions[name, dates] = NO_VALUES.with_values(keys, values, len(self))
-        return self._positions[name, dates]
+                yield self._index.ordered(name, at[0]).at_most(at[1])
 
     @property
     def attribute_names(self) -> list[str]:
         """That any item has had."""
-        return sorted(self._attribute_names - {GENRES})
+        return sorted(self._index.names - {GENRES})
 
     def genre_size(self, genre: str) -> int:
-        return len(self._indexed(GENRES)[genre])
-
-    def _mask(self, groups: Iterable[Ints]) -> Mask:
-        mask = np.zeros(len(self), bool)
-        for keys in groups:
-            mask[keys] = True
-        return mask
-
-    def _indexed(self, name: str) -> Postings:
-        if name not in self._attribute_names:  # made-up names must cost neither time nor memory
-            return {}
-        if name not in self._postings:
-            with _INDEXING:
-                if name not in self._postings:
-                    self._postings[name] = postings_of(self.items, name)
-        return self._postings[name]
+        return len(self._index.postings(GENRES)[genre])
 
     def relevance(self, text: str) -> Floats:
         """Per key, how well the item answers a search; 0 for not at all."""
@@ -294,17 +225,6 @@ class Catalogue:
         for word in set(fold(text).split()):
             keys = [key for key in keys if word in texts[key]]
         return np.array(keys, np.int32)
-
-
-def _differences(old: Item, new: Item) -> Iterator[str]:
-    """The names of what a filter could tell apart."""
-    if [*old.genres] != [*new.genres]:
-        yield GENRES
-    if old.year != new.year:
-        yield "year"
-    was, now = old.attributes or {}, new.attributes or {}
-    # By repr, since `==` takes true for 1.
-    yield from (name for name in was | now if repr(was.get(name)) != repr(now.get(name)))
 
 
 def _search_text(item: Item) -> str:

@@ -1,8 +1,6 @@
-"""What a list may be filtered by, and the indexes from genres and attributes to items."""
+"""What a list may be filtered by, and the items that pass."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,13 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tastemap.records import DAY, Floats, Ints, Item, Mask, to_microseconds
+from tastemap.records import DAY, Ints, Mask, to_microseconds
 
 GENRES = ""  # stands for the genres among attribute names, none of which is empty
 
 TEXT_OVERHEAD_BYTES = 64
-
-Postings = dict[str, Ints]  # from a genre or an attribute's value to the items with it
 
 
 class Range(NamedTuple):
@@ -85,23 +81,6 @@ class Eligible:
         return bool(np.count_nonzero(self.mask) * 4 <= len(self.mask))
 
 
-def postings_of(items: Iterable[Item], name: str) -> Postings:
-    keys = defaultdict(list)
-    for item in items:
-        for label in {*_labels(item, name)}:
-            keys[label].append(item.key)
-    return {label: np.array(found, np.int32) for label, found in keys.items()}
-
-
-def updated(postings: Postings, removed: Postings, added: Postings) -> Postings:
-    fresh, nothing = postings.copy(), np.zeros(0, np.int32)
-    for label, keys in removed.items():
-        fresh[label] = fresh[label][np.isin(fresh[label], keys, invert=True)]
-    for label, keys in added.items():
-        fresh[label] = np.append(fresh.get(label, nothing), keys)
-    return fresh
-
-
 def position_of(value: object, *, end_of_day: bool = False) -> tuple[bool, float] | None:
     """Whether a value is a date, and where it stands among its kind; None if it has no order."""
     if isinstance(value, bool) or not isinstance(value, (str, float, int)):
@@ -114,51 +93,6 @@ def position_of(value: object, *, end_of_day: bool = False) -> tuple[bool, float
         rest_of_day = DAY - 1 if end_of_day and len(str(value)) <= 10 else 0
         return True, to_microseconds(datetime.fromisoformat(str(value))) + rest_of_day
     return None
-
-
-def positions_of(items: Iterable[Item], name: str, dates: bool) -> Floats:
-    """Per item, its attribute as a number or a time; NaN where it is not one."""
-    is_year = name == "year"  # the item's own, unless it has such an attribute
-    found = (
-        position_of((item.attributes or {}).get(name, item.year if is_year else None))
-        for item in items
-    )
-    return np.array([at[1] if at and at[0] == dates else np.nan for at in found], np.float64)
-
-
-class Ordered(NamedTuple):
-    """An attribute as each item's rank among its values, which is a few times quicker to scan."""
-
-    levels: Floats  # sorted and distinct; the last is NaN, for the items with no value
-    ranks: Ints  # per key
-
-    def with_values(self, keys: Ints | list[int], values: Floats, size: int) -> Ordered:
-        levels = np.union1d(self.levels, values)
-        ranks = np.full(size, len(levels) - 1, np.min_scalar_type(len(levels)))
-        is_same = len(levels) == len(self.levels)
-        ranks[: len(self.ranks)] = (
-            self.ranks if is_same else levels.searchsorted(self.levels)[self.ranks]
-        )
-        ranks[keys] = levels.searchsorted(values)
-        return Ordered(levels, ranks)
-
-    def at_least(self, bound: float) -> Mask:
-        return (self.ranks >= int(self.levels.searchsorted(bound))) & self.at_most(np.inf)
-
-    def at_most(self, bound: float) -> Mask:
-        return self.ranks < int(self.levels.searchsorted(bound, "right"))
-
-
-NO_VALUES = Ordered(np.array([np.nan]), np.zeros(1, np.uint8))
-
-
-def _labels(item: Item, name: str) -> Iterable[str]:
-    if name == GENRES:
-        return item.genres
-    if not item.attributes or name not in item.attributes:
-        return ()
-    value = item.attributes[name]
-    return map(spelled, value if isinstance(value, list) else [value])
 
 
 def spelled(value: object) -> str:

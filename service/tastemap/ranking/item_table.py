@@ -10,6 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from tastemap.ranking.hurry import give_up_if
 from tastemap.records import BLOCK_KEYS, Ints, Item, ItemBlock
 
 UNPACKED_KEYS = 100_000  # up to here items stay objects: four times the memory, and quicker to read
@@ -28,6 +29,7 @@ class _Page:
 
     @cached_property
     def rows(self) -> list[Row]:
+        give_up_if(self._items is not list)  # a long list may want hundreds of pages
         with _UNPACKING:
             if "rows" not in vars(self):  # or another thread has just made them
                 self.rows = _overlaid([GAP] * BLOCK_KEYS, self._items())

@@ -33,9 +33,8 @@ LISTS_PER_ROLL_UP = 5_000  # in one transaction, for which events wait
 Totals = dict[tuple[Any, ...], np.ndarray]  # from the values of some columns to COUNTS
 
 _CONVERSIONS = func.sum(cast(clicks.c.converted, Integer))
-_IN_EXPERIMENT = lists.c.experiment_id > literal_column(
-    "0"
-)  # a literal, to match the partial index
+# With a literal, to match the partial index.
+_IN_EXPERIMENT = lists.c.experiment_id > literal_column("0")
 
 
 class Scope(NamedTuple):

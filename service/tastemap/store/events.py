@@ -144,9 +144,8 @@ def record_events(
                 batch.add_listed(number, event, shown.get(event.about), at)
         for event, viewer in named:
             counts.unattributed += not batch.credit(event, viewer, now - window)
-        rows = [
-            vars(batch.known[pair]) for pair in sorted(batch.to_write)
-        ]  # one order: no deadlock
+        # Sorted, so that two batches take their locks in one order.
+        rows = [vars(batch.known[pair]) for pair in sorted(batch.to_write)]
         for row in connection.execute(_upsert(database.dialect.insert), rows) if rows else ():
             counts.clicks += row.clicked_at in batch.new_times
             counts.conversions += row.converted

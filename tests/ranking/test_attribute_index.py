@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tastemap.ranking.filters import NO_VALUES
+from tastemap.ranking.attribute_index import NO_VALUES
 
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([0.0, 19.99, 20.0])
 
