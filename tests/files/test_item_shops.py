@@ -64,7 +64,7 @@ def test_shopify_by_handle_or_by_sku(tmp_path, header):
         ("MUG-B", "Mug", False, 12),
         ("MUG-G", "Mug", False, 14),
     ]
-    green = variants[1]
+    green = variants[-1]
     assert (green["description"], green["genres"]) == ("Holds tea.", mug["genres"])
     assert green["attributes"]["Vendor"] == "Acme"
 
