@@ -179,10 +179,12 @@ def _changed_since(connection: Connection, catalogue: Catalogue, revision: int) 
 
 def try_out(recommender: Recommender) -> None:
     """Arrays that do not fit each other fail here, and kernels load: not in someone's request."""
-    model = recommender.require_model().model
+    serving = recommender.require_model()
+    model = serving.model
+    history = History(np.array([model.counts.argmax()]), np.array([model.scale.high]))
     if model.ranker:
         model.ranker.signals.check()
-    history = History(np.array([model.counts.argmax()]), np.array([model.scale.high]))
+        model.ranker.rough_scores(serving.taste(history))  # for lists that run out of candidates
     context = pipeline.Context(recommender, ListQuery(1, explain=True))
     pipeline.rank(context, sources.personal(context, history))
     # Two probes, so that the search goes by clusters however few the items are.
