@@ -84,8 +84,7 @@ class ContentModel:
 
 
 def short_of_ratings(items: Sequence[Item], model: Model) -> list[Item]:
-    keys = np.array([item.key for item in items], np.intp)
-    support = model.support.take(keys, mode="clip") * (keys < model.n_items)
+    support = model.support_of(np.array([item.key for item in items], np.intp))
     return [*compress(items, (support < SETTLED_RATINGS).tolist())]
 
 

@@ -4,7 +4,8 @@ By the usual signals, its best items would be those with the most negative weigh
 largely noise, and can be the disliked item's own neighbours.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,8 @@ def only_dislikes(preferences: Floats) -> bool:
     return bool(len(preferences) and preferences[0] < 0 and preferences.max() < 0)
 
 
-class AwayFromDislikes(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class AwayFromDislikes:
     vectors: Floats
     popularity: Floats
     best_known: Ints  # the keys of the BEST_KNOWN most popular items, in that order
@@ -32,7 +34,7 @@ class AwayFromDislikes(NamedTuple):
         keys = self.best_known
         if len(keys) < BEST_KNOWN or taste.seen != "exclude":
             return NO_CANDIDATES
-        scores, bar = self._scores(taste, keys), max(self._fame(keys[-1:])[0], 0)
+        scores, bar = self._scores(taste, keys), max(self._fame[keys[-1]], 0)
         kept = (
             (scores > bar)
             & allowed[keys]
@@ -45,12 +47,12 @@ class AwayFromDislikes(NamedTuple):
 
     def _scores(self, taste: Taste, keys: Ints | slice) -> Floats:
         penalties = self._strongest_terms(taste, self.vectors[keys])[1].sum(axis=0)
-        return np.asarray(self._fame(keys) + penalties)
+        return np.asarray(self._fame[keys] + penalties)
 
-    def _fame(self, keys: Ints | slice) -> Floats:
-        return np.asarray(
-            POPULARITY_WEIGHT * self.popularity[keys] / (np.abs(self.popularity).max() or 1)
-        )
+    @cached_property
+    def _fame(self) -> Floats:
+        most = np.abs(self.popularity).max() or 1
+        return np.asarray(POPULARITY_WEIGHT * self.popularity / most)
 
     def terms(self, taste: Taste, items: Ints) -> Floats:
         terms = np.zeros((len(taste.preferences), len(items)), np.float32)

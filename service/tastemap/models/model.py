@@ -97,6 +97,10 @@ class Model:
         )
         return predicted.clip(self.scale.low, self.scale.high)
 
+    def support_of(self, keys: Ints) -> Ints:
+        """0 for an item that is newer than the model."""
+        return self.support.take(keys, mode="clip") * (keys < self.n_items)
+
     def has_ratings(self, keys: Ints) -> Mask:
         """At the time of the fit."""
         return self.rated.take(keys, mode="clip")

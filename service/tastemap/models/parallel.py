@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 @cache
 def cores() -> int:
-    from joblib import cpu_count  # slow to import, and a server never needs it
+    from joblib import cpu_count  # slow to import, and no list needs it
 
     return int(cpu_count())
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tastemap.models.compiled import compiled
+from tastemap.models.vectors import BYTE
 from tastemap.records import Floats, Ints, Mask
 
 TARGET_STEPS = np.float32(2**14)
@@ -53,7 +54,7 @@ def likely_rows(
     """
     (codes, steps), size = rounded, 0
     weights = np.rint(target * TARGET_STEPS).astype(np.int16)
-    slack = np.float32(np.abs(target).sum() / 2 + len(target) * 127 / TARGET_STEPS)
+    slack = np.float32(np.abs(target).sum() / 2 + len(target) * BYTE / TARGET_STEPS)
     found, bounds = np.empty(len(rows), np.int32), np.empty((2, len(rows)), np.float32)
     for row in rows.view(np.uint32):
         key, least, most = keys[row], np.float32(-np.inf), np.float32(np.inf)

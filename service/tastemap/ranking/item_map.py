@@ -36,9 +36,8 @@ class MapRows:
     @classmethod
     def of(cls, model: Model, from_text: ContentEmbeddings | None, keys: Ints) -> MapRows:
         """Those of ascending `keys` that ratings or text place. `from_text` has no others."""
-        is_known = keys < model.n_items
-        cluster_ids = np.where(is_known, model.cluster_ids.take(keys, mode="clip"), -1)
-        support = model.support.take(keys, mode="clip") * is_known
+        cluster_ids = np.where(keys < model.n_items, model.cluster_ids.take(keys, mode="clip"), -1)
+        support = model.support_of(keys)
         guesses = np.full(len(keys), -1)  # each key's row in `from_text`
         if from_text:
             places = keys.searchsorted(from_text.keys)
@@ -70,7 +69,7 @@ class ItemMap:
     """The rows of the fit, which workers share, and after them those of items edited since."""
 
     def __init__(self, model: Model, fitted: MapRows, edited: MapRows, edited_keys: Ints) -> None:
-        self.model, self.fitted, self.euclidean = model, fitted, model.recipe.euclidean
+        self.model, self.euclidean = model, model.recipe.euclidean
         self._vectors, n_fitted = (fitted.vectors, edited.vectors), len(fitted.keys)
         self._keys, self._trust, self._most_trust, self._from_content = (
             np.append(getattr(fitted, name), getattr(edited, name))

@@ -206,15 +206,13 @@ class ServingModel:
         """The placed items that have no ratings."""
         if not (placed := self.content_embeddings) or not placed.anchors.shape[1]:
             return None
+        earlier = None
         if self.edits and self.unedited:
-            (keys, placed), earlier = self.edits, self.unedited.borrowers
-            if self.model.has_ratings(keys).all():
+            (edited, placed), earlier = self.edits, self.unedited.borrowers
+            if self.model.has_ratings(edited).all():
                 return earlier
-            unrated = ~self.model.has_ratings(placed.keys)
-            found = placed.keys[unrated], placed.anchors[unrated]
-            if earlier:
-                return earlier.replacing(keys, *found)
-        else:
-            unrated = ~self.model.has_ratings(placed.keys)
-            found = placed.keys[unrated], placed.anchors[unrated]
+        unrated = ~self.model.has_ratings(placed.keys)
+        found = placed.keys[unrated], placed.anchors[unrated]
+        if earlier:
+            return earlier.replacing(edited, *found)
         return Borrowers(*found, self.model.n_items) if unrated.any() else None

@@ -12,7 +12,7 @@ from tastemap.inputs import ItemChange, ItemFields
 from tastemap.models.parallel import one_ahead
 from tastemap.progress import Progress, no_progress
 from tastemap.store.database import Database
-from tastemap.store.items import Columns, insert_rows, read_rows, update_rows
+from tastemap.store.items import COLUMN_NAMES, Columns, insert_rows, read_rows, update_rows
 from tastemap.store.journal import FieldChanges, Write, stamp_changed_items, writing
 from tastemap.store.keys import UNDONE
 from tastemap.store.schema import items
@@ -21,7 +21,7 @@ Origin = Literal["api", "file", "missing"]
 """Who hid an item. A file never undoes what was hidden over HTTP, as it may be older; an item
 hidden for being missing from a file shows again once a file lists it."""
 
-_BLANK: Columns = dict.fromkeys(map(str, items.c.keys())) | {"deleted": False}
+_BLANK: Columns = dict.fromkeys(COLUMN_NAMES) | {"deleted": False}
 
 
 class ItemSource(NamedTuple):
@@ -77,8 +77,13 @@ def add_items(write: Write, source: ItemSource, progress: Progress) -> ItemCount
         write.reserve_revision()
     counts, earlier = ItemCounts(), len(write.new_items)
     found = ((batch, _stored(write, batch)) for batch in source.batches)
-    for merged in one_ahead(lambda both: _merged(*both, origin), found):
+
+    def merge(both: tuple[Sequence[ItemChange], dict[str, Columns]]) -> _Merged:
+        return _merged(*both, origin)
+
+    for merged in (one_ahead if write.import_id else map)(merge, found):
         _write(write, merged, origin, counts)
+        counts.received += len(merged.batch)
         progress("Writing items", min(counts.received / max(source.rows, 1), 1))
     counts.created = len(write.new_items) - earlier
     return counts
@@ -118,8 +123,6 @@ def _write(write: Write, merged: _Merged, origin: Origin, counts: ItemCounts) ->
     if taken := {row["item_id"] for row, _ in new} - keys.keys():  # by a rating, meanwhile
         again = [change for change in batch if change["item_id"] in taken]
         _write(write, _merged(again, _stored(write, again), origin), origin, counts)
-        counts.received -= len(again)
-    counts.received += len(batch)
 
 
 def add_titles(write: Write, titles: Mapping[str, str]) -> None:

@@ -19,8 +19,8 @@ from tastemap.store.schema import items
 
 Columns = dict[str, Any]  # an item's row, column by column
 
-_NAMES = [*map(str, items.c.keys())]  # `str`, as orjson refuses SQLAlchemy's subclass of it
-_CELLS = itemgetter(*_NAMES)
+COLUMN_NAMES = [*map(str, items.c.keys())]  # orjson refuses SQLAlchemy's subclass of `str`
+_CELLS = itemgetter(*COLUMN_NAMES)
 _CHANGED = select(items).where(items.c.revision > bindparam("revision"))
 
 
@@ -39,9 +39,10 @@ def item_blocks(database: Database, connection: Connection) -> Iterator[ItemBloc
 
     last = connection.scalar(select(func.max(items.c.key))) or 0
     for row in one_ahead(read, range(0, last + 1, BLOCK_KEYS)):
-        columns = [column or "[]" for column in row]
+        columns = dict(zip(COLUMN_NAMES, (column or "[]" for column in row), strict=True))
         keys, ids, years, attributes, hidden_by, deleted, revisions = (
-            orjson.loads(columns[place]) for place in (0, 1, 4, 6, 7, 8, 9)
+            orjson.loads(columns[name])
+            for name in ("key", "item_id", "year", "attributes", "hidden_by", "deleted", "revision")
         )
         if keys:
             yield ItemBlock(
@@ -52,7 +53,7 @@ def item_blocks(database: Database, connection: Connection) -> Iterator[ItemBloc
                 np.array(deleted, bool),
                 np.array(revisions, np.int64),
                 set().union(*filter(None, attributes)),
-                partial(_items_in, columns),
+                partial(_items_in, [*columns.values()]),
             )
 
 
@@ -74,7 +75,7 @@ def read_rows(database: Database, connection: Connection, ids: Sequence[str]) ->
     """By id."""
     columns = connection.execute(_statements(database.dialect).read, {"ids": to_json(ids)}).one()
     rows = zip(*(orjson.loads(column or "[]") for column in columns), strict=True)
-    found = {row[1]: dict(zip(_NAMES, row, strict=True)) for row in rows}
+    found = {row[1]: dict(zip(COLUMN_NAMES, row, strict=True)) for row in rows}
     for row in found.values():
         row["deleted"] = bool(row["deleted"])  # SQLite has no booleans
     return found
@@ -107,7 +108,7 @@ def _bound(rows: Sequence[Columns], revision: int | None) -> dict[str, object]:
 
 
 def _as_text(document: object) -> str | None:
-    return None if document is None else orjson.dumps(document).decode()
+    return None if document is None else to_json(document)
 
 
 class _Statements(NamedTuple):
@@ -123,12 +124,12 @@ def _statements(dialect: Postgres | Sqlite) -> _Statements:
     cells.append(cast(bindparam("stamp"), BigInteger))
     # An upsert always goes by the index; for UPDATE FROM the planner may scan the whole table.
     # SQLite's wants a WHERE.
-    upsert = dialect.insert(items).from_select(_NAMES, select(*cells).where(true()))
-    insert = dialect.insert(items).from_select(_NAMES[1:], select(*cells[1:]).where(true()))
+    upsert = dialect.insert(items).from_select(COLUMN_NAMES, select(*cells).where(true()))
+    insert = dialect.insert(items).from_select(COLUMN_NAMES[1:], select(*cells[1:]).where(true()))
     return _Statements(
         select(*map(dialect.json_array_of, items.c)).where(named),
         insert.on_conflict_do_nothing().returning(items.c.item_id, items.c.key),
         upsert.on_conflict_do_update(
-            index_elements=["key"], set_={name: upsert.excluded[name] for name in _NAMES[2:]}
+            index_elements=["key"], set_={name: upsert.excluded[name] for name in COLUMN_NAMES[2:]}
         ),
     )

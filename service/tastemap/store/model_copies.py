@@ -15,7 +15,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from sqlalchemy import Connection
 
 from tastemap.config import cache_folder
@@ -40,6 +39,8 @@ def sharing(connection: Connection, model: ModelRow) -> Share:
 
 
 def _shared(copy: str, name: str, make: Callable[[], NamedArrays]) -> Mapping[str, np.ndarray]:
+    from filelock import FileLock  # slow to import, and only a large model needs it
+
     try:
         root = cache_folder() / "models"
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
