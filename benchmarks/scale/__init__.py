@@ -21,7 +21,12 @@ from tastemap.evaluation.splits import hold_out
 SIZES = {
     "250k": Size(4_000, 4_000, 250_000),
     "2.5m": Size(25_000, 15_000, 2_500_000),
-    "25m": Size(160_000, 60_000, 25_000_000, {"recommendations": 0.3}),
+    "25m": Size(
+        160_000,
+        60_000,
+        25_000_000,
+        {"recommendations": 0.3, "similar": 0.6, "uncached similar": 0.6, "worker": 600},
+    ),
     "wide": Size(
         100_000,
         500_000,
@@ -61,7 +66,7 @@ def measure(name: str, size: Size) -> Steps:
         patch.dict(os.environ, XDG_CACHE_HOME=str(folder / "cache")),
     ):
         files = Files.written(folder, size, train, test)
-        url = time_commands(steps, server, files, size)
+        url = time_commands(steps, server, files)
         if name == "25m":
             against_als(steps, train, test)
         time_worker(steps, url, size)
@@ -75,10 +80,7 @@ def measure(name: str, size: Size) -> Steps:
 def report_growth(small: Steps, large: Steps) -> None:
     """The three that grow most, and any other past the target."""
     for field, label in [("seconds", "time"), ("peak_mb", "memory")]:
-        growth = {
-            name: getattr(large[name], field) / getattr(small[name], field)
-            for name in large.keys() & small.keys()
-        }
+        growth = {name: getattr(large[name], field) / getattr(small[name], field) for name in large}
         for place, name in enumerate(sorted(growth, key=growth.get, reverse=True)):
             if place < 3 or growth[name] > MOST_GROWTH:
                 report(f"{label}: {name}", growth[name], "x", at_most=MOST_GROWTH)

@@ -20,7 +20,6 @@ from tastemap.records import Ratings
 from tests.support.postgres import Postgres
 
 EVALUATE, OWN_SPLIT = "evaluate --test, for 2,000 users", "evaluate, with its baselines"
-SMALL_RATINGS, WIDE_ITEMS = 2_500_000, 500_000
 
 
 class Files(NamedTuple):
@@ -38,17 +37,20 @@ class Files(NamedTuple):
         csv.write_csv(lines.set_column(1, "customer_id", customers), folder / "orders.csv")
         return cls(
             write_ratings_file(folder / "ratings.csv", train),
-            write_items_file(folder / "items.csv", size.items),
+            write_items_file(folder / "movies.csv", size.items),  # so it is a MovieLens set
             write_ratings_file(folder / "test.csv", test),
             folder / "orders.csv",
             folder / "out.parquet",
         )
 
 
-def time_commands(steps: Steps, server: Postgres, files: Files, size: Size) -> str:
+def time_commands(steps: Steps, server: Postgres, files: Files) -> str:
     """Gives the URL of the database that they leave, with a model of ratings and orders active."""
     url, out = server.new_database(), ["--output", files.out]
     steps.add("--help", timed(url, "--help"), at_most_seconds=0.3)
+    steps.add("import movielens", timed(url, "import", "movielens", files.ratings.parent))
+    server.drop_database(url)
+    url = server.new_database()
     settle(url)
     steps.add("import ratings", timed(url, "import", "ratings", files.ratings))
     steps.add("import items", timed(url, "import", "items", files.items))
@@ -66,26 +68,20 @@ def time_commands(steps: Steps, server: Postgres, files: Files, size: Size) -> s
         "export items": ["export", "items", *out],
         "export similar": ["export", "similar", *out],
         "export recommendations": ["export", "recommendations", "--limit", 20, *out],
+        OWN_SPLIT: ["evaluate"],
+        "refit": ["train"],
+        "tune": ["tune", "--plot", files.out.with_suffix(".html")],
+        "classic fit": ["train", "--recipe", "classic"],
+        "models activate": ["models", "activate", 2],  # so that the next fit inherits its recipe
+        "models release": ["models", "release"],
         "models list": ["models", "list"],
         **{name: [name] for name in ("engagement", "learn", "migrate")},
+        "import interactions": ["import", "interactions", files.orders],
+        "train, with orders too": ["train"],
     }
-    if size.items < WIDE_ITEMS:
-        commands[OWN_SPLIT] = ["evaluate"]
-    if size.ratings <= SMALL_RATINGS:
-        commands["refit"] = ["train"]
-        commands["tune"] = [
-            "tune",
-            "--budget-seconds",
-            15,
-            "--plot",
-            files.out.with_suffix(".html"),
-        ]
-    commands["import interactions"] = ["import", "interactions", files.orders]
-    commands["train, with orders too"] = ["train"]
     for name, arguments in commands.items():
         steps.add(name, timed(url, *arguments))
-    if "refit" in steps:
-        report("first train / refit", fit.seconds / steps["refit"].seconds, "x", at_most=2.5)
+    report("first train / refit", fit.seconds / steps["refit"].seconds, "x", at_most=2.5)
     settle(url)
     return url
 
@@ -115,6 +111,7 @@ def against_als(steps: Steps, train: Ratings, test: Ratings) -> None:
     report(
         "`evaluate` / `train`", steps[OWN_SPLIT].seconds / steps["train"].seconds, "x", at_most=2.5
     )
+    report("refit memory", steps["refit"].peak_mb, "MB", at_most=6000)
     report("Recall@20", recall, at_least=round(peer_recall, 4))
     users = train.user_keys()
     started = time.perf_counter()

@@ -30,7 +30,7 @@ from tastemap import limits
 from tests.support.client import Client
 from tests.support.processes import serving
 
-STOCKED_ITEMS, FEED_PER_SECOND = 2_000, 100
+STOCKED_ITEMS, FEED_PER_SECOND, FEED_SECONDS = 2_000, 100, 3
 SLOW_ROUTES = [
     "users/collector/recommendations?explain=true",
     "users/7/recommendations?method=neighbours",
@@ -61,11 +61,10 @@ def time_worker(steps: Steps, url: str, size: Size) -> None:
         with peak_memory(worker.pid) as peak_mb:
             for view, seconds in time_views(str(client.base_url), API_KEY, "7").items():
                 steps.add(f"dashboard: {view}", Run(seconds, peak_mb()))
-        if size.targets:  # the two large sizes
-            beside_slow_requests(client, size)
-            beside_a_feed(client, size)
-            beside_large_posts(client, size)
-            swap_under_load(steps, client, size)
+        beside_slow_requests(client, size)
+        beside_a_feed(client, size)
+        beside_large_posts(client, size)
+        swap_under_load(steps, client, size)
         report_memory("the worker, after all that", worker, size)
 
 
@@ -86,11 +85,13 @@ def report_memory(what: str, worker: psutil.Process, size: Size) -> None:
 def against_a_bare_route(client: httpx.Client, url: str, size: Size) -> None:
     personal = random_paths("/v1/users/{}/recommendations", size.users)
     customers = random_paths("/v1/users/customer-{}/recommendations", size.customers)
+    any_item, seeds = partial(random_paths, "/v1/items/{}/similar", size.items), itertools.count()
     load(client.base_url, mixed_lists(size))
     with reference_server(url) as reference:
         rates = side_by_side(
             {
                 "bare": partial(load, reference, ["/readyz"]),
+                "similar": lambda: load(client.base_url, any_item(seed=next(seeds))),
                 "uncached similar": lambda: load(client.base_url, unrepeated_similar(size.items)),
                 "recommendations": partial(load, client.base_url, personal),
                 "recommendations from orders": partial(load, client.base_url, customers),
@@ -115,7 +116,8 @@ def beside_a_feed(client: httpx.Client, size: Size) -> None:
 
     def fed(batch: int) -> Load:
         with ThreadPoolExecutor(1) as pool:
-            running, due, sent = pool.submit(load, client.base_url, lists), time.monotonic(), 0
+            running = pool.submit(load, client.base_url, lists, FEED_SECONDS)
+            due, sent = time.monotonic(), 0
             while batch and not running.done():
                 rows = [
                     {"item_id": id_, "attributes": {"in_stock": level % 2 == 0, "stock": level}}
@@ -126,7 +128,7 @@ def beside_a_feed(client: httpx.Client, size: Size) -> None:
                 client.post("/v1/items", json=rows).raise_for_status()
                 due, sent = due + batch / FEED_PER_SECOND, sent + batch
                 time.sleep(max(due - time.monotonic(), 0))
-        changes[batch] = sent / 3
+        changes[batch] = sent / FEED_SECONDS
         return running.result()
 
     changes: dict[int, float] = {}

@@ -14,8 +14,9 @@ def test_an_unrated_item_gets_the_mean_of_its_anchors_scores(seed):
     means = scores[anchors].mean(axis=1)
     found, borrowed = Borrowers(keys, anchors, 50).means(lenders, scores[lenders], allowed)
     kept = (means > 0) & allowed[keys]
-    expected = dict(zip(keys[kept].tolist(), means[kept], strict=True))
-    assert dict(zip(found.tolist(), borrowed, strict=True)) == pytest.approx(expected, rel=1e-5)
+    by_key = np.argsort(found)
+    assert found[by_key].tolist() == keys[kept].tolist()
+    assert borrowed[by_key] == pytest.approx(means[kept], rel=1e-5)
 
 
 def test_among_very_many_unrated_items_those_of_the_best_lender_are_found():

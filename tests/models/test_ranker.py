@@ -105,3 +105,5 @@ def test_no_request_waits_for_a_kernel_to_be_compiled(planted):
     planted.ids("/v1/users/u1/recommendations", diversity=0.5)
     planted.ids("/v1/users/u1/recommendations", method="neighbours")
     assert [len(kernel.signatures) for kernel in compiled] == before
+    ranking = [each for each in vars(kernels).values() if hasattr(each, "signatures")]
+    assert max(len(kernel.signatures) for kernel in ranking) == 1

@@ -6,7 +6,20 @@ from tastemap.models.search_kernels import best_rows, likely_rows, scan
 from tastemap.models.vectors import in_bytes, unit_rows
 
 
-@given(st.lists(st.sampled_from([-np.inf, -1, 0, 0.5, 2]), max_size=40), st.integers(0, 45))
+@st.composite
+def long_scores(draw):
+    size = draw(st.integers(8_000, 40_000))
+    random = np.random.default_rng(size)
+    scores = random.integers(draw(st.sampled_from([2, 500, 10**9])), size=size)
+    return np.where(
+        random.random(size) < draw(st.sampled_from([0, 0.5, 0.999, 1])), -np.inf, scores
+    )
+
+
+@given(
+    st.lists(st.sampled_from([-np.inf, -1, 0, 0.5, 2]), max_size=50) | long_scores(),
+    st.integers(0, 45) | st.integers(1, 300),
+)
 def test_the_best_rows_are_those_of_a_sort_by_score_and_id(scores, count):
     scores, random = np.array(scores, np.float32), np.random.default_rng(count)
     keys, id_ranks = (random.permutation(len(scores)).astype(np.int32) for _ in "ki")
