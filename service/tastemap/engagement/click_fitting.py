@@ -159,7 +159,7 @@ def _balanced(weights: Floats, positive: np.ndarray) -> Floats:
 
 
 def _logistic(inputs: Floats, positive: np.ndarray, weights: Floats) -> LogisticRegression:
-    return LogisticRegression(C=1 / PENALTY, solver="newton-cholesky").fit(
+    return LogisticRegression(alpha=PENALTY, solver="newton-cholesky").fit(
         inputs, positive, weights
     )
 
