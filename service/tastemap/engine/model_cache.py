@@ -17,11 +17,12 @@ from tastemap.engine.recommender import Recommender
 from tastemap.errors import ConflictError
 from tastemap.models.arrays import from_arrays
 from tastemap.models.scale import Scale
+from tastemap.models.search_kernels import distinct_rows
 from tastemap.models.settings import Settings
 from tastemap.ranking.catalogue import Catalogue
 from tastemap.ranking.lists import ListQuery, Popularity, best
 from tastemap.ranking.serving_model import ServingModel
-from tastemap.records import History, Item
+from tastemap.records import NO_HISTORY, History, Item
 from tastemap.store import models
 from tastemap.store.database import Database
 from tastemap.store.items import item_blocks, read_changed_items
@@ -189,6 +190,7 @@ def try_out(recommender: Recommender) -> None:
     pipeline.rank(context, sources.personal(context, history))
     # Two probes, so that the search goes by clusters however few the items are.
     sources.similar(context._replace(query=ListQuery(probes=2)), int(history.items[0]))
+    distinct_rows(NO_HISTORY.items, NO_HISTORY.items, NO_HISTORY.items)
     best(np.zeros(1), 1, recommender.catalogue.id_ranks, history.items)  # some scores are doubles
     recommender.predict(history, history.items)
 

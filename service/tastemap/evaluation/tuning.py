@@ -120,7 +120,9 @@ def _trials(model: Model, validation: ValidationSet) -> Iterator[Trial]:
     clusters, personal = len(model.centroids), pipeline.Context(recommender, QUERY)
 
     def neighbours(probes: int) -> tuple[dict[int, Ints], float]:
-        context = pipeline.Context(recommender, ListQuery(probes=probes))
+        # Only a search with no `probes` of its own follows links.
+        is_default = probes == model.probes and model.search_links is not None
+        context = pipeline.Context(recommender, ListQuery(probes=None if is_default else probes))
         lists, ms = _timed(
             lambda key: pipeline.rank(context, sources.similar(context, key)), validation.items
         )

@@ -1,6 +1,7 @@
 """Clusters of item vectors, and how many of them a search must visit."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -10,10 +11,11 @@ from threadpoolctl import threadpool_limits
 from tastemap.models.matrix import Sparse
 from tastemap.models.parallel import on_every_core
 from tastemap.models.recipe import ItemSpace
+from tastemap.models.search_kernels import best_columns
 from tastemap.models.settings import Settings
 from tastemap.models.svd import TruncatedSvd
-from tastemap.models.vectors import most_trust, trust_in, unit_rows
-from tastemap.records import Floats, Ints
+from tastemap.models.vectors import FOLLOWED_NEIGHBOURS, most_trust, trust_in, unit_rows
+from tastemap.records import Floats, Ints, Mask
 
 SAMPLE_PER_CLUSTER = 80  # centroids settle long before every item has been seen
 ITERATIONS = 12
@@ -21,15 +23,23 @@ CAREFUL_START_CLUSTERS = 50  # k-means++ matters with few clusters and is slow w
 NEIGHBOURS = 10
 NEIGHBOURS_FOUND = 0.97  # 95% is promised; the rest allows for the sample's error
 PROBE_SAMPLE = 500
+RUNNERS_UP = 100  # among which the best items of the probed clusters are looked for
 CELLS_PER_CHUNK = 2**24
 
 
-def place_items(svd: TruncatedSvd, support: Ints, settings: Settings) -> ItemSpace:
+class Links(NamedTuple):
+    targets: Ints  # tables × keys × the keys that each leads to
+    keys: Ints  # of each row of vectors
+
+
+def place_items(
+    svd: TruncatedSvd, support: Ints, settings: Settings, links: Links | None = None
+) -> ItemSpace:
     vectors = svd.item_vectors()
     n_clusters = settings.clusters or round(len(vectors) ** 0.5)
     cluster_ids, centroids = cluster_vectors(vectors, n_clusters, settings.seed)
     probes = settings.probes or probes_needed(
-        vectors, support, cluster_ids, centroids, settings.seed
+        vectors, support, cluster_ids, centroids, settings.seed, links
     )
     shares = svd.variances / svd.total_variance
     return ItemSpace(vectors, shares, cluster_ids, centroids, min(probes, len(centroids)))
@@ -61,20 +71,50 @@ def cluster_vectors(vectors: Floats, n_clusters: int, seed: int) -> tuple[Ints, 
 
 
 def probes_needed(
-    vectors: Floats, support: Ints, cluster_ids: Ints, centroids: Floats, seed: int
+    vectors: Floats,
+    support: Ints,
+    cluster_ids: Ints,
+    centroids: Floats,
+    seed: int,
+    links: Links | None = None,
 ) -> int:
-    """How many of the nearest clusters hold nearly all exact neighbours, over a sample of items."""
+    """How many of the nearest clusters lead to nearly all exact neighbours, over a sample of items.
+
+    With `links`, the search also follows those of the item and of the best that it has found.
+    """
     sample = np.random.default_rng(seed).permutation(len(vectors))[:PROBE_SAMPLE]
-    kept = max(min(NEIGHBOURS, len(vectors) - 1), 1)
-    trust, depths = trust_in(support), []
-    for rows in _chunks(sample, len(vectors)):
-        queries = vectors[rows]
-        scores = queries @ vectors.T * np.minimum(trust, most_trust(support[rows])[:, None])
+    nearest = _nearest(vectors, support, sample, RUNNERS_UP if links else NEIGHBOURS)
+    visit_order = np.argsort(-vectors[sample] @ centroids.T, axis=1).argsort(axis=1)
+    depths = np.take_along_axis(visit_order, cluster_ids[nearest], axis=1)
+    leads = links and _leads(links, np.column_stack([sample, nearest]), nearest[:, :NEIGHBOURS])
+    for probes in range(1, len(centroids)):
+        probed = depths < probes
+        found = probed[:, :NEIGHBOURS]
+        if leads is not None:
+            followed = probed & (probed.cumsum(axis=1) <= FOLLOWED_NEIGHBOURS)
+            found = found | leads[:, 0] | (leads[:, 1:] & followed[..., None]).any(axis=1)
+        if found.mean() >= NEIGHBOURS_FOUND:
+            return probes
+    return len(centroids)
+
+
+def _nearest(vectors: Floats, support: Ints, sample: Ints, count: int) -> Ints:
+    """Sample × count: each one's exact neighbours, the best first."""
+    nearest = np.empty((len(sample), max(min(count, len(vectors) - 1), 1)), np.int32)
+    trust = trust_in(support)
+    for places in _chunks(np.arange(len(sample)), len(vectors)):
+        rows = sample[places]
+        scores = vectors[rows] @ vectors.T * np.minimum(trust, most_trust(support[rows])[:, None])
         scores[np.arange(len(rows)), rows] = -np.inf
-        nearest = np.argpartition(scores, -kept, axis=1)[:, -kept:]
-        visit_order = np.argsort(-queries @ centroids.T, axis=1).argsort(axis=1)
-        depths.append(np.take_along_axis(visit_order, cluster_ids[nearest], axis=1))
-    return int(np.quantile(np.concatenate(depths), NEIGHBOURS_FOUND, method="higher")) + 1
+        best_columns(scores, nearest[places[0] : places[-1] + 1])
+    return nearest
+
+
+def _leads(links: Links, sources: Ints, wanted: Ints) -> Mask:
+    """Sample × sources × wanted: whether the one has a link to the other."""
+    reached = links.targets[:, links.keys[sources]]
+    found = [(reached == keys[:, None, None]).any(axis=(0, 3)) for keys in links.keys[wanted].T]
+    return np.stack(found, axis=2)
 
 
 def _chunks(rows: np.ndarray, width: int) -> list[np.ndarray]:

@@ -16,7 +16,7 @@ from tastemap.models.scale import Scale
 from tastemap.models.scorer import Scorer, Taste
 from tastemap.models.settings import Settings
 from tastemap.models.together import Together
-from tastemap.models.vectors import unit_rows
+from tastemap.models.vectors import LINKED_SEARCH_ITEMS, unit_rows
 from tastemap.records import Floats, History, Ints, Mask, Ratings
 
 
@@ -96,6 +96,13 @@ class Model:
             History(history.items[usable], values[usable]), items[known], rough=rough
         )
         return predicted.clip(self.scale.low, self.scale.high)
+
+    @property
+    def search_links(self) -> Ints | None:
+        """Tables × items × linked keys, if the search for similar items follows them."""
+        if self.ranker and self.n_items >= LINKED_SEARCH_ITEMS:
+            return self.ranker.signals.targets
+        return None
 
     def support_of(self, keys: Ints) -> Ints:
         """0 for an item that is newer than the model."""

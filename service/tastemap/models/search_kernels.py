@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from tastemap.models.compiled import compiled
+from tastemap.models.compiled import compiled, fetch_row
 from tastemap.models.vectors import BYTE
 from tastemap.records import Floats, Ints, Mask
 
 TARGET_STEPS = np.float32(2**14)
+FIRST_ROUND = 64  # rows; each later round takes as many as all before it
+AHEAD = 8  # rows are asked of memory so many before their turn
 
 
 @compiled
@@ -36,6 +38,19 @@ def rows_near(
 
 
 @compiled
+def distinct_rows(keys: Ints, row_of: Ints, slots: Ints) -> Ints:
+    """Of those keys that have one. `slots` is all zeros, before and after."""
+    found, size = np.empty(len(keys), np.int32), 0
+    for key in keys.view(np.uint32):
+        if not slots[key] and row_of[key] >= 0:
+            found[size], slots[key] = row_of[key], 1
+            size += 1
+    for key in keys.view(np.uint32):
+        slots[key] = 0
+    return found[:size]
+
+
+@compiled
 def likely_rows(
     target: Floats,
     own: int,
@@ -51,27 +66,41 @@ def likely_rows(
 
     `rounded` has the first unit vectors in bytes, and the step of each. They are a quarter of the
     memory to read, and rounding moves a cosine by half a step for each axis at most.
+    No score is above its row's trust, so most rows are not read once good ones have been found.
     """
-    (codes, steps), size = rounded, 0
+    (codes, steps), cap = rounded, np.float32(most_trust)
     weights = np.rint(target * TARGET_STEPS).astype(np.int16)
     slack = np.float32(np.abs(target).sum() / 2 + len(target) * BYTE / TARGET_STEPS)
     found, bounds = np.empty(len(rows), np.int32), np.empty((2, len(rows)), np.float32)
-    for row in rows.view(np.uint32):
-        key, least, most = keys[row], np.float32(-np.inf), np.float32(np.inf)
-        if key < 0 or key == own or not allowed[np.uint32(key)]:
-            continue
-        if row < len(codes):
-            total = np.int32(0)
-            for axis in range(len(weights)):
-                total = np.int32(total + np.int32(codes[row, axis]) * np.int32(weights[axis]))
-            scale = steps[row] * min(trust[row], np.float32(most_trust))
-            middle = np.float32(total) / TARGET_STEPS
-            least, most = (middle - slack) * scale, (middle + slack) * scale
-        found[size], bounds[0, size], bounds[1, size] = row, least, most
-        size += 1
-    best = best_rows(bounds[0][:size], count, keys, found)
-    bar = bounds[0, best[-1]] if 0 < count == len(best) else np.float32(-np.inf)
+    size, done, bar = 0, 0, np.float32(-np.inf)
+    while done < len(rows):
+        end = max(2 * done, FIRST_ROUND)
+        some, done = _trusted(rows[done:end], trust, bar), end
+        for place, row in enumerate(some):
+            fetch_row(codes, some[min(place + AHEAD, len(some) - 1)], len(weights))
+            least, most = np.float32(-np.inf), np.float32(np.inf)
+            if row < len(codes):
+                total = np.int32(0)
+                for axis in range(len(weights)):
+                    total = np.int32(total + np.int32(codes[row, axis]) * np.int32(weights[axis]))
+                scale, middle = steps[row] * min(trust[row], cap), np.float32(total) / TARGET_STEPS
+                least, most = (middle - slack) * scale, (middle + slack) * scale
+            if most >= bar and 0 <= keys[row] != own and allowed[np.uint32(keys[row])]:
+                found[size], bounds[0, size], bounds[1, size] = row, least, most
+                size += 1
+        best = best_rows(bounds[0][:size], count, keys, found)
+        if 0 < count == len(best):
+            bar = bounds[0, best[-1]]
     return found[np.flatnonzero(bounds[1][:size] >= bar)]
+
+
+@compiled
+def _trusted(rows: Ints, trust: Floats, least: np.float32) -> Ints:
+    found, size = np.empty(len(rows), np.uint32), np.uint64(0)
+    for row in rows.view(np.uint32):
+        found[size] = row
+        size += np.uint64(trust[row] >= least)
+    return found[:size]
 
 
 @compiled

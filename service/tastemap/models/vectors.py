@@ -6,6 +6,8 @@ from tastemap.records import Floats, Ints
 
 HALF_TRUST_RATINGS = 5
 FULL_TRUST_FACTOR = 3  # times an item's own raters: its neighbours gain nothing from having more
+LINKED_SEARCH_ITEMS = 100_000  # from here on, following links is quicker than more probes
+FOLLOWED_NEIGHBOURS = 10  # the best in the probed clusters, whose links a search follows
 BYTE, ROUNDED_AT_ONCE = 127, 10_000
 
 

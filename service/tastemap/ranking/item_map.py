@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from tastemap.models import search_kernels
+from tastemap.models.compiled import scratch
 from tastemap.models.content import SETTLED_RATINGS, ContentEmbeddings
 from tastemap.models.model import Model
-from tastemap.models.vectors import in_bytes, most_trust, trust_in, unit_rows
+from tastemap.models.vectors import FOLLOWED_NEIGHBOURS, in_bytes, most_trust, trust_in, unit_rows
 from tastemap.ranking.filters import Eligible
 from tastemap.ranking.hurry import QUICK_VECTORS, give_up_if
 from tastemap.records import Floats, Ints, Mask
@@ -22,7 +23,7 @@ BLENDED_AT_ONCE = 10_000
 
 @dataclass(frozen=True)
 class MapRows:
-    """Some items, one row each, cluster by cluster."""
+    """Some items, one row each: cluster by cluster, and in each the most trusted first."""
 
     keys: Ints
     cluster_ids: Ints
@@ -44,7 +45,7 @@ class MapRows:
             guesses[places], unlinked = np.arange(len(places)), support[places] == 0
             cluster_ids[places[unlinked]] = from_text.cluster_ids[unlinked]
 
-        order = np.argsort(cluster_ids, kind="stable")[np.count_nonzero(cluster_ids < 0) :]
+        order = np.lexsort((-support, cluster_ids))[np.count_nonzero(cluster_ids < 0) :]
         keys, support, guesses = keys[order].astype(np.int32), support[order], guesses[order]
         vectors, guessed = model.vectors.take(keys, axis=0, mode="clip"), guesses >= 0
         blended = np.flatnonzero(guessed)
@@ -68,7 +69,10 @@ class MapRows:
 class ItemMap:
     """The rows of the fit, which workers share, and after them those of items edited since."""
 
-    def __init__(self, model: Model, fitted: MapRows, edited: MapRows, edited_keys: Ints) -> None:
+    def __init__(
+        self, model: Model, fitted: MapRows, edited: MapRows, edited_keys: Ints, teachers: Ints
+    ) -> None:
+        self._teachers = teachers
         self.model, self.euclidean = model, model.recipe.euclidean
         self._vectors, n_fitted = (fitted.vectors, edited.vectors), len(fitted.keys)
         self._keys, self._trust, self._most_trust, self._from_content = (
@@ -127,15 +131,16 @@ class ItemMap:
         """
         row, (fitted, edited), allowed = self._rows.item(key), self._vectors, eligible.mask
         target = fitted[row] if row < len(fitted) else edited[row - len(fitted)]
+        kept = max(needed, FOLLOWED_NEIGHBOURS)
         if len(left_out):
             allowed = allowed.copy()
             allowed[left_out] = False
 
         def scan(rows: Ints) -> tuple[Ints, Floats]:
-            give_up_if(len(rows) > QUICK_VECTORS)
+            give_up_if(len(rows) > QUICK_VECTORS * (1 if self.euclidean else 4))  # a byte a number
             terms = self._keys, self._trust, self._most_trust.item(row), allowed
             if not self.euclidean:
-                rows = search_kernels.likely_rows(target, key, rows, self._rounded, *terms, needed)
+                rows = search_kernels.likely_rows(target, key, rows, self._rounded, *terms, kept)
             return search_kernels.scan(target, key, rows, self._vectors, *terms, self.euclidean)
 
         # The best of a narrow filter's items may be in any cluster.
@@ -148,10 +153,29 @@ class ItemMap:
             target, cluster, self.model.centroids, count, self._starts, self.euclidean
         )
         keys, scores = scan(near)
-        if probes or len(keys) >= needed:
+        if probes:
+            return keys, scores
+        if leads := self._leads(key, keys, scores):
+            wider = np.concatenate([keys, *leads], dtype=np.int32)
+            near = search_kernels.distinct_rows(wider, self._rows, scratch(len(self._rows)))
+            keys, scores = scan(near)
+        if len(keys) >= needed:
             return keys, scores
         rest, rest_scores = scan(np.setdiff1d(self._eligible_rows(eligible), near, True))
         return np.append(keys, rest), np.append(scores, rest_scores - UNSEARCHED_DISCOUNT)
+
+    def _leads(self, key: int, found: Ints, scores: Floats) -> list[Ints]:
+        """Keys of likely neighbours in clusters that were not probed."""
+        model = self.model
+        is_linked = key < model.n_items and model.support[key]
+        # A guess from text is a blend of its teachers' vectors, wherever those lie.
+        leads = [self._teachers] if len(self._teachers) and not is_linked else []
+        if (links := model.search_links) is None:
+            return leads
+        best = search_kernels.best_rows(scores, FOLLOWED_NEIGHBOURS, self._rows, found)
+        followed = np.append(found[best], key)
+        # By support, which the read key's view sets to 0 where links are one person's history.
+        return [*leads, links[:, followed[model.support_of(followed) > 0]].ravel()]
 
     def _eligible_rows(self, eligible: Eligible) -> Ints:
         """With others, if most items are eligible."""

@@ -54,7 +54,8 @@ class ServingModel:
     def item_map(self) -> ItemMap:
         keys, placed = self.edits or (NO_HISTORY.items, None)
         fitted = (self.unedited or self).map_rows
-        return ItemMap(self.model, fitted, MapRows.of(self.model, placed, keys), keys)
+        teachers = self.content.teachers if self.content else NO_HISTORY.items
+        return ItemMap(self.model, fitted, MapRows.of(self.model, placed, keys), keys, teachers)
 
     @cached_property
     def map_rows(self) -> MapRows:

@@ -10,7 +10,7 @@ from tastemap.models.auto.columns import FACTS, N_SIGNALS, RANKS
 from tastemap.models.auto.network import Network
 from tastemap.models.auto.ranker import Ranker
 from tastemap.models.auto.signals import Signals
-from tastemap.models.clusters import place_items
+from tastemap.models.clusters import Links, place_items
 from tastemap.models.events import Events, in_order_of_time
 from tastemap.models.matrix import Sparse, scaled
 from tastemap.models.neighbours import Neighbours, top_followers, top_of_product
@@ -20,7 +20,7 @@ from tastemap.models.scorer import Taste
 from tastemap.models.settings import Settings
 from tastemap.models.svd import principal_directions, truncated_svd
 from tastemap.models.trends import faded
-from tastemap.models.vectors import BYTE, in_bytes, unit_rows
+from tastemap.models.vectors import BYTE, LINKED_SEARCH_ITEMS, in_bytes, unit_rows
 from tastemap.progress import Progress
 from tastemap.records import NO_HISTORY, NO_TIME, Floats, Ints, Mask, Ratings
 
@@ -47,17 +47,21 @@ def fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[Item
     dimensions = settings.dimensions or min(MOST_DIMENSIONS, supported)
     rank = min(RANKS[-1], max(MOST_CELLS // compact.shape[1], MOST_DIMENSIONS // 2))
     svd = truncated_svd(compact, max(rank, dimensions), ITERATIONS, settings.seed)
-    progress("Finding clusters", 0.45)
-    space = place_items(svd.first(dimensions), interactions.item_support, settings)
 
-    progress("Linking items", 0.55)
-    degrees, svd = interactions.by_key(interactions.item_counts), svd.first(rank)
+    progress("Linking items", 0.45)
+    degrees = interactions.by_key(interactions.item_counts)
     user_items = csr_array((compact.data, ratings.items, compact.indptr))
     width = int(np.clip(MOST_CELLS // 4 // len(degrees), FEWEST_NEIGHBOURS, NEIGHBOURS))
     tables = _co_occurrence(user_items, width, settings.seed)
-    progress("Finding what follows what", 0.8)
+    progress("Finding what follows what", 0.7)
     followers, sequence = _sequence(data, degrees, width, settings.seed)
+    targets = np.stack([table.targets for table in (*tables, *followers)])
 
+    progress("Finding clusters", 0.85)
+    links = Links(targets, interactions.item_keys) if len(degrees) >= LINKED_SEARCH_ITEMS else None
+    space = place_items(svd.first(dimensions), interactions.item_support, settings, links)
+
+    svd = svd.first(rank)
     gains = (svd.variances / svd.variances[0]) ** COSINE_POWER
     lengths = np.sqrt(np.square(svd.directions) @ gains)
     inverse = (lengths > 1e-8) / (lengths + 1e-9)
@@ -70,7 +74,7 @@ def fit(data: TrainingSet, settings: Settings, progress: Progress) -> tuple[Item
     facts[:, 2] = np.bincount(ratings.items, repeated * voices) + AGAIN_PRIOR * repeated.mean()
     facts[:, 2] /= people + AGAIN_PRIOR
     signals = Signals(
-        targets=np.stack([table.targets for table in (*tables, *followers)]),
+        targets=targets,
         weights=np.stack([_normalised(table, degrees) for table in (*tables, *followers)]),
         vectors=interactions.by_key(vectors),
         scales=interactions.by_key(scales.astype(np.float32)),
