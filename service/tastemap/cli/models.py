@@ -132,10 +132,10 @@ def _state(model: ModelRow) -> str:
 @models_app.command()
 def activate(model_id: int) -> None:
     """Serve this model, and pin it so that later fits do not replace it."""
-    from tastemap.engine.model_cache import require_loadable
+    from tastemap.engine.model_cache import ModelCache
     from tastemap.store import models
 
-    require_loadable(database := connect(), [model_id])
+    ModelCache(database := connect()).require_loadable([model_id])
     models.activate_model(database, model_id)
     say(f"Model {model_id} is active, and pinned until `tastemap models release`.")
 

@@ -124,6 +124,16 @@ class ModelCache:
             policy = policy.with_items(earlier, recommender, changed)
         self.recommender, self.policy = recommender, policy
 
+    def require_loadable(self, model_ids: Iterable[int | None]) -> None:
+        """Before a model is made to serve: afterwards, each worker would fail on it alone."""
+        if not (wanted := set(filter(None, model_ids))):
+            return
+        with self.database.snapshot() as connection:
+            stored = [models.read_model(connection, model_id) for model_id in wanted]
+            self.follow_writes()  # now, so that the catalogue has every item that they know
+            for model in stored:
+                load_recommender(self.database, connection, model, self.recommender)
+
     def current(self) -> Recommender:
         """Up to date, and able to list popular items even before there is a model."""
         recommender = self.refresh()
@@ -193,13 +203,3 @@ def try_out(recommender: Recommender) -> None:
     distinct_rows(NO_HISTORY.items, NO_HISTORY.items, NO_HISTORY.items)
     best(np.zeros(1), 1, recommender.catalogue.id_ranks, history.items)  # some scores are doubles
     recommender.predict(history, history.items)
-
-
-def require_loadable(database: Database, model_ids: Iterable[int | None]) -> None:
-    """Before a model is made to serve: afterwards, each worker would fail on it alone."""
-    if not (wanted := set(filter(None, model_ids))):
-        return
-    with database.snapshot() as connection:
-        base = Recommender(Catalogue.of(item_blocks(database, connection)))
-        for model_id in wanted:
-            load_recommender(database, connection, models.read_model(connection, model_id), base)

@@ -10,7 +10,6 @@ from tastemap.api.parameters import Number
 from tastemap.api.service import ServiceDep, WriterDep
 from tastemap.engagement import reports
 from tastemap.engagement.experiments import ListSettings, Plan
-from tastemap.engine.model_cache import require_loadable
 from tastemap.inputs import Label
 from tastemap.store import experiments
 
@@ -34,7 +33,7 @@ class Promotion(BaseModel):
 @router.post("/experiments", response_model=ExperimentReport)
 def start_experiment(service: WriterDep, plan: Annotated[Plan, Body(examples=[_EXAMPLE])]) -> Any:
     """Split the users and visitors of tracked lists between variants."""
-    require_loadable(service.database, [variant.model_id for variant in plan.variants])
+    service.cache.require_loadable([variant.model_id for variant in plan.variants])
     started = experiments.start_experiment(service.database, plan.model_dump(), datetime.now(UTC))
     service.refresh_models()
     return read_experiment(service, started["experiment_id"])
@@ -71,7 +70,7 @@ def promote_variant(
     variant = reports.variant_to_promote(
         service.database, experiment_id, asked.variant if asked else None
     )
-    require_loadable(service.database, [variant["model_id"]])
+    service.cache.require_loadable([variant["model_id"]])
     experiments.promote_variant(service.database, experiment_id, variant, datetime.now(UTC))
     service.refresh_models()
     return read_experiment(service, experiment_id)

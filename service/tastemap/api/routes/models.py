@@ -5,7 +5,6 @@ from fastapi import APIRouter
 from tastemap.api.parameters import Number
 from tastemap.api.schemas import Models, ModelSummary
 from tastemap.api.service import ServiceDep, WriterDep
-from tastemap.engine.model_cache import require_loadable
 from tastemap.store import models
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
@@ -30,7 +29,7 @@ def active_model(service: ServiceDep) -> Any:
 @router.post("/{model_id}/activate", response_model=ModelSummary)
 def activate_model(service: WriterDep, model_id: Number) -> Any:
     """Serve this model, and pin it: later fits are kept but do not replace it."""
-    require_loadable(service.database, [model_id])
+    service.cache.require_loadable([model_id])
     model = models.activate_model(service.database, model_id)
     service.refresh_models()
     return model
