@@ -1,8 +1,10 @@
 """From ratings and interactions to a model, by any recipe."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tastemap.errors import ConflictError
 from tastemap.models.events import Events
@@ -30,6 +32,11 @@ def fit_model(events: Events, settings: Settings, progress: Progress = no_progre
     space, ranker = recipe_named(settings.recipe).fit(data, settings, part_of(progress, 0.0, 0.7))
     progress("Finding what goes together", 0.7)
     popularity = popularity_of(ratings, preferences)
+    # Trends and baskets are mostly one core's work, so the predictor is fitted beside them.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as pool:
+        predictor = pool.submit(_predictor, data, settings.seed, part_of(progress, 0.75, 1.0))
+        now = popular_now(ratings, preferences, popularity) if events.is_dated else None
+        together = fit_together(events, events.preferences(scale) > 0, len(popularity))
     return Model(
         settings=replace(settings, scale=scale),
         vectors=interactions.by_key(space.vectors),
@@ -40,10 +47,10 @@ def fit_model(events: Events, settings: Settings, progress: Progress = no_progre
         counts=interactions.by_key(interactions.item_counts),
         support=interactions.by_key(interactions.item_support),
         popularity=popularity,
-        popular_now=popular_now(ratings, preferences, popularity) if events.is_dated else None,
+        popular_now=now,
         ranker=ranker,
-        together=fit_together(events, events.preferences(scale) > 0, len(popularity)),
-        predictor=_predictor(data, settings.seed, part_of(progress, 0.75, 1.0)),
+        together=together,
+        predictor=predictor.result(),
     )
 
 

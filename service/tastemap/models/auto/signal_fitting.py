@@ -164,17 +164,16 @@ def as_of(
     newest = NO_TIME
     for period in range(len(moments)):
         own = periods == period
-        ever += np.bincount(items[own], weights[own], n_items)
-        former, newest = np.array([newest]), int(times[own].max(initial=newest))
+        keys, when, shares = (items[own], times[own], weights[own])
+        ever += np.bincount(keys, shares, n_items)
+        former, newest = np.array([newest]), int(when.max(initial=newest))
         if newest == NO_TIME:
             yield signals
             continue
         facts = signals.facts.copy()
         for name, lately, days in ("week", week, WEEK_DAYS), ("season", season, SEASON_DAYS):
             lately *= faded(former, newest, days)
-            lately += np.bincount(
-                items[own], weights[own] * faded(times[own], newest, days), n_items
-            )
+            lately += np.bincount(keys, shares * faded(when, newest, days), n_items)
             usual = ever * lately.sum() / ever.sum()
             facts[:, FACTS.index(f"{name}_trend")] = np.log((lately + 1) / (usual + 1))
         popular = signals.popular[np.argsort(-(week + ever / 1000)[signals.popular], kind="stable")]

@@ -105,6 +105,17 @@ class Postgres:
         if not connection.in_transaction():
             connection.begin()
 
+    @contextmanager
+    def readers(self, snapshot: Connection) -> Iterator[list[Connection]]:
+        """With a second connection that sees the same moment, as each has only one core."""
+        if snapshot.info.get("transaction settings"):  # a pooler may have none to spare
+            yield [snapshot]
+            return
+        name = snapshot.exec_driver_sql("SELECT pg_export_snapshot()").scalar_one()
+        with self.engine.connect().execution_options(**self.snapshot_options) as second:
+            second.exec_driver_sql(f"SET TRANSACTION SNAPSHOT '{name}'")
+            yield [snapshot, second]
+
     def adopt(self, connection: Connection, *, empty: bool) -> None:
         """Called once the database is known to be Tastemap's, or to be `empty`."""
         encoding = driver_of(connection).info.parameter_status("server_encoding")
@@ -307,9 +318,10 @@ class Postgres:
 
 
 def _histories(rows: Rows) -> list[StoredHistory]:
+    rated = binary.histories_from_bytes([row[2:5] for row in rows])
     return [
-        StoredHistory(is_user, name, binary.history_from_bytes(*packed), parts)
-        for is_user, name, *packed, parts in rows
+        StoredHistory(is_user, name, history, parts)
+        for (is_user, name, *_, parts), history in zip(rows, rated, strict=True)
     ]
 
 

@@ -4,7 +4,8 @@ A whole import takes 9% longer with psycopg's rows and 18% longer with Arrow's C
 rows as objects adds a seventh to a refit.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -103,9 +104,15 @@ def ratings_from_bytes(pairs: bytes | None, values: bytes | None, times: bytes |
     return block if (both[1:] > both[:-1]).all() else block[np.argsort(both, kind="stable")]
 
 
-def history_from_bytes(items: bytes | None, values: bytes | None, times: bytes | None) -> History:
-    moments = _shifted(_unpack(times, ">i8"), MICROSECONDS_TO_2000)
-    return History(_unpack(items, ">i4"), _unpack(values, ">f8"), None, moments)
+def histories_from_bytes(people: Sequence[Sequence[bytes | None]]) -> list[History]:
+    """From each person's items, values and times. A batch is as quick to decode as one person."""
+    items, values, times = (
+        _unpack(b"".join(person[column] or b"" for person in people), kind)
+        for column, kind in enumerate((">i4", ">f8", ">i8"))
+    )
+    times = _shifted(times, MICROSECONDS_TO_2000)
+    ends = accumulate((len(person[0] or b"") // items.itemsize for person in people), initial=0)
+    return [History(items[a:b], values[a:b], None, times[a:b]) for a, b in pairwise(ends)]
 
 
 def _columns(ratings: Ratings) -> list[np.ndarray]:

@@ -75,6 +75,10 @@ class Sqlite:
         # A writer queues for the lock up front: upgrading a read later would fail at once.
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
 
+    @contextmanager
+    def readers(self, snapshot: Connection) -> Iterator[list[Connection]]:
+        yield [snapshot]
+
     def texts(self, values: Sequence[str] | sql.BindParameter[str]) -> sql.Select[Any]:
         return sql.select(sql.func.json_each(as_parameter(values)).table_valued("value").c.value)
 
