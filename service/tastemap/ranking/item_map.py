@@ -34,6 +34,13 @@ class MapRows:
     most_trust: Floats
     from_content: Mask  # placed more by its text than by its ratings
 
+    @cached_property
+    def by_key(self) -> tuple[Ints, Ints]:
+        """Each key's row and cluster, or −1."""
+        rows, cluster_ids = np.full((2, self.keys.max(initial=0) + 1), -1, np.int32)
+        rows[self.keys], cluster_ids[self.keys] = np.arange(len(self.keys)), self.cluster_ids
+        return rows, cluster_ids
+
     @classmethod
     def of(cls, model: Model, from_text: ContentEmbeddings | None, keys: Ints) -> MapRows:
         """Those of ascending `keys` that ratings or text place. `from_text` has no others."""
@@ -84,14 +91,16 @@ class ItemMap:
         starts = fitted.cluster_ids.searchsorted(clusters)
         self._starts = np.stack([starts, edited.cluster_ids.searchsorted(clusters) + n_fitted])
 
-        size = max(model.n_items, self._keys.max(initial=0) + 1, edited_keys.max(initial=0) + 1)
-        self._rows = np.full(size + 1, -1, np.int32)  # the spare last entry is for newer keys
-        self._rows[fitted.keys] = np.arange(n_fitted, dtype=np.int32)
+        rows, cluster_ids = fitted.by_key
+        spare = max(model.n_items, len(rows), edited_keys.max(initial=0) + 1) - len(rows)
+        # One entry more, which stands for any newer key.
+        self._rows = np.append(rows, np.full(spare + 1, -1, np.int32))
+        self.cluster_ids: Ints = np.append(cluster_ids, np.full(spare, -1, np.int32))
         outdated = self._rows[edited_keys]
-        self._keys[outdated[outdated >= 0]] = self._rows[edited_keys] = -1
+        self._keys[outdated[outdated >= 0]] = -1
+        self._rows[edited_keys] = self.cluster_ids[edited_keys] = -1
         self._rows[edited.keys] = np.arange(n_fitted, len(self._keys))
-        by_row = np.concatenate([fitted.cluster_ids, edited.cluster_ids, np.full(1, -1, np.int32)])
-        self.cluster_ids: Ints = by_row.take(self._rows[:-1])
+        self.cluster_ids[edited.keys] = edited.cluster_ids
 
     @cached_property
     def members(self) -> list[Ints]:
