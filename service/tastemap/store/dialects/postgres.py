@@ -295,7 +295,8 @@ class Postgres:
     ) -> list[StoredHistory]:
         self.begin(connection, write=False)
         asked = to_json([user_ids, names])
-        return _histories(driver_of(connection).execute(self._HISTORIES, [asked], binary=True))
+        cursor = driver_of(connection).execute(self._HISTORIES, [asked], binary=True)
+        return _histories(cursor.fetchall())
 
     async def await_histories(
         self, user_ids: Sequence[str], names: Sequence[str]
@@ -317,7 +318,7 @@ class Postgres:
         await self._writer.close()
 
 
-def _histories(rows: Rows) -> list[StoredHistory]:
+def _histories(rows: Sequence[Sequence[Any]]) -> list[StoredHistory]:
     rated = binary.histories_from_bytes([row[2:5] for row in rows])
     return [
         StoredHistory(is_user, name, history, parts)
