@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -31,6 +32,7 @@ from tests.support.client import Client
 from tests.support.processes import serving
 
 STOCKED_ITEMS, FEED_PER_SECOND, FEED_SECONDS = 2_000, 100, 3
+SWAP_ROUND_SECONDS = 10
 SLOW_ROUTES = [
     "users/collector/recommendations?explain=true",
     "users/7/recommendations?method=neighbours",
@@ -39,7 +41,7 @@ SLOW_ROUTES = [
 
 
 def time_worker(steps: Steps, url: str, size: Size) -> None:
-    """The active model is the latest, and the cache folder has no copy of any."""
+    """The active model is the latest, and the cache folder has no copy of it."""
     with started(url) as (_, seconds):
         report("server start, with no copy of the model on this machine", seconds, "s")
     with started(url) as (client, seconds):
@@ -176,20 +178,29 @@ def swap_under_load(steps: Steps, client: httpx.Client, size: Size) -> None:
     writes = [f"/v1/ratings {json.dumps(row)}" for row in rows]
     writes[::10] = random_paths("/v1/users/{}/similar", size.users, 50)
     streams = {"list": (mixed_lists(size), 4), "write or similar users": (writes, 1)}
-    seconds = 10 + size.items // 50_000
+
+    def rounds(name: str, done: threading.Event) -> list[Load]:
+        """Until `done`, however long the swap takes on this machine."""
+        requests, connections = streams[name]
+        loads = [load(client.base_url, requests, SWAP_ROUND_SECONDS, connections)]
+        while not done.is_set():
+            loads.append(load(client.base_url, requests, SWAP_ROUND_SECONDS, connections))
+        return loads
 
     for swaps in (False, True):
+        done = threading.Event()
         with ThreadPoolExecutor(2) as pool, peak_memory(client.process.pid) as peak_mb:
-            loads = {
-                name: pool.submit(load, client.base_url, requests, seconds, connections)
-                for name, (requests, connections) in streams.items()
-            }
-            if swaps:
-                time.sleep(1)
-                swap = client.post("/v1/models/1/activate").raise_for_status()
-                if loads["list"].done() or any(each.result().failed for each in loads.values()):
-                    raise RuntimeError("The load ended before the swap did, or requests failed.")
-                steps.add("model swap", Run(swap.elapsed.total_seconds(), peak_mb()))
-        for name, each in loads.items():
+            running = {name: pool.submit(rounds, name, done) for name in streams}
+            try:
+                if swaps:
+                    time.sleep(1)
+                    swap = client.post("/v1/models/1/activate", timeout=600).raise_for_status()
+                    steps.add("model swap", Run(swap.elapsed.total_seconds(), peak_mb()))
+            finally:
+                done.set()
+        for name, loads in running.items():
+            if any(each.failed for each in loads.result()):
+                raise RuntimeError(f"Requests failed under load: {name}")
             what = f"the slowest {name}, {'during the' if swaps else 'with no'} swap"
-            report(what, each.result().worst_ms, "ms", at_most=50 if swaps else None)
+            worst_ms = max(each.worst_ms for each in loads.result())
+            report(what, worst_ms, "ms", at_most=50 if swaps else None)
