@@ -51,9 +51,9 @@ class Together:
 def fit_together(events: Events, liked: Mask, n_items: int) -> Together | None:
     """None where nothing was ever bought or done beside anything else."""
     liked = liked & (events.items < n_items)
-    orders = order_baskets(events[liked], n_items)
+    orders = order_baskets(events[liked & (events.orders > 0)], n_items)
     from_orders = orders.people > 0
-    sittings = _sittings(events[liked & (events.times != NO_TIME)], n_items)
+    sittings = _sittings(events, liked & (events.times != NO_TIME), n_items)
     found = [orders.partners(from_orders)] if from_orders.any() else []
     people = orders.people
     if (rest := (sittings.people > 0) & ~from_orders).any():
@@ -116,7 +116,11 @@ def order_baskets(events: Events, n_items: int) -> Baskets:
     return Baskets.of(lines[order], numbers[order], n_items)
 
 
-def _sittings(events: Events, n_items: int) -> Baskets:
-    events = events[in_order_of_time(events.users, events.times)]
-    ends = (np.diff(events.users) != 0) | (np.diff(events.times) > SITTING_PAUSE)
-    return Baskets.of(events, np.append(0, np.cumsum(ends))[: len(events)], n_items)
+def _sittings(events: Events, counted: Mask, n_items: int) -> Baskets:
+    rows = np.flatnonzero(counted)
+    rows = rows[in_order_of_time(events.users[rows], events.times[rows])]
+    goes_on = np.zeros(len(rows) + 1, bool)  # from the row before
+    goes_on[1:-1] = np.diff(events.users[rows]) == 0
+    goes_on[1:-1] &= np.diff(events.times[rows]) <= SITTING_PAUSE
+    shared = goes_on[:-1] | goes_on[1:]  # an event on its own need not be copied
+    return Baskets.of(events[rows[shared]], np.cumsum(~goes_on[:-1][shared]), n_items)
