@@ -108,6 +108,13 @@ def test_one_probe_searches_the_items_own_cluster_alone(unchanging):
     assert unchanging.get("/v1/clusters/999").status_code == 404
 
 
+@pytest.mark.parametrize("probes", [999, 2**63, 10**30])
+def test_more_probes_than_clusters_search_them_all(unchanging, probes):
+    path, clusters = "/v1/items/horror-01/similar", unchanging.read("/v1/models/active")["clusters"]
+    expected = unchanging.ids(path, probes=clusters, limit=100)
+    assert unchanging.ids(path, probes=probes, limit=100) == expected
+
+
 def test_an_item_with_no_ratings_or_text_is_similar_to_nothing(planted):
     planted.send_json("/v1/items", [{"item_id": "blank"}])
     for _ in range(2):

@@ -157,7 +157,8 @@ class ItemMap:
         if (small or eligible.is_narrow) and probes is None and not self.euclidean:
             return scan(self._eligible_rows(eligible))
 
-        cluster, count = self.cluster_ids.item(key), probes or self.model.probes
+        cluster = self.cluster_ids.item(key)
+        count = min(probes or self.model.probes, len(self.model.centroids))  # to fit a kernel's int
         near = search_kernels.rows_near(
             target, cluster, self.model.centroids, count, self._starts, self.euclidean
         )
