@@ -124,3 +124,10 @@ def test_a_bad_row_is_named_and_skipped_only_on_request(tmp_path, row, cause):
 def test_what_is_ambiguous_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         items_in(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#REF!"])
+def test_a_spreadsheet_error_leaves_the_rest_of_its_column_numbers(tmp_path, error):
+    path = tmp_path / "items.csv"
+    path.write_text(f"item_id;price\na;3,25\nb;{error}\n")
+    assert items_in(path) == [{"item_id": "a", "attributes": {"price": 3.25}}, {"item_id": "b"}]

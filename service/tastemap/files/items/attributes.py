@@ -14,6 +14,7 @@ from tastemap.files.tables.table import Table
 
 Reader = Callable[[str], Any]
 
+_NO_RESULT = ("NaN", "nan", "#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!")
 _CODE = re.compile(r"0\d+|\+\d+|\d{16,}|\d+e\d+", re.I)  # would not survive as a number
 _SIGN = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|[A-Z]{3}|kr\.?|zł|Kč"
 _CURRENCY = re.compile(rf"^(?:{_SIGN}) ?| ?(?:{_SIGN})$")
@@ -26,7 +27,7 @@ def attribute_reader(
     name, key = table.header[column] if table.header else "", columns.keys[column]
 
     def is_gap(text: str) -> bool:
-        return cells.is_nothing(text) or text in (name, "NaN", "nan")
+        return cells.is_nothing(text) or text == name or text in _NO_RESULT
 
     def texts() -> Iterator[str]:
         query = f"SELECT DISTINCT c{column} FROM {scanned} WHERE c{column} NOT NULL"
