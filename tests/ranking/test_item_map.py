@@ -33,6 +33,8 @@ def serving(unlinked_probes):
     with pytest.MonkeyPatch.context() as patch:
         for module in ("model", "auto.signal_fitting"):
             patch.setattr(f"tastemap.models.{module}.LINKED_SEARCH_ITEMS", 0)
+        for module in ("models.clusters", "ranking.item_map"):
+            patch.setattr(f"tastemap.{module}.POOR_FIT", 0.8)  # small clusters fit more closely
         yield with_content(fitted(RATINGS, SETTINGS), CATALOGUE)
 
 

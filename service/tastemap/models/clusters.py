@@ -14,7 +14,7 @@ from tastemap.models.recipe import ItemSpace
 from tastemap.models.search_kernels import best_columns
 from tastemap.models.settings import Settings
 from tastemap.models.svd import TruncatedSvd
-from tastemap.models.vectors import FOLLOWED_NEIGHBOURS, most_trust, trust_in, unit_rows
+from tastemap.models.vectors import FOLLOWED_NEIGHBOURS, POOR_FIT, most_trust, trust_in, unit_rows
 from tastemap.records import Floats, Ints, Mask
 
 SAMPLE_PER_CLUSTER = 80  # centroids settle long before every item has been seen
@@ -80,13 +80,16 @@ def probes_needed(
 ) -> int:
     """How many of the nearest clusters lead to nearly all exact neighbours, over a sample of items.
 
-    With `links`, the search also follows those of the item and of the best that it has found.
+    With `links`, the search for an item that fits its cluster poorly also follows those of the item
+    and of the best that it has found.
     """
     sample = np.random.default_rng(seed).permutation(len(vectors))[:PROBE_SAMPLE]
     nearest = _nearest(vectors, support, sample, RUNNERS_UP if links else NEIGHBOURS)
     visit_order = np.argsort(-vectors[sample] @ centroids.T, axis=1).argsort(axis=1)
     depths = np.take_along_axis(visit_order, cluster_ids[nearest], axis=1)
     leads = links and _leads(links, np.column_stack([sample, nearest]), nearest[:, :NEIGHBOURS])
+    if leads is not None:
+        leads[np.vecdot(vectors[sample], centroids[cluster_ids[sample]]) >= POOR_FIT] = False
     for probes in range(1, len(centroids)):
         probed = depths < probes
         found = probed[:, :NEIGHBOURS]

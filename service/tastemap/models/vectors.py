@@ -7,6 +7,7 @@ from tastemap.records import Floats, Ints
 HALF_TRUST_RATINGS = 5
 FULL_TRUST_FACTOR = 3  # times an item's own raters: its neighbours gain nothing from having more
 LINKED_SEARCH_ITEMS = 100_000  # from here on, following links is quicker than more probes
+POOR_FIT = 0.5  # only an item whose cosine with its centroid is lower needs links, which are slow
 FOLLOWED_NEIGHBOURS = 10  # the best in the probed clusters, whose links a search follows
 BYTE, ROUNDED_AT_ONCE = 127, 10_000
 

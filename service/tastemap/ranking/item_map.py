@@ -9,7 +9,14 @@ from tastemap.models import search_kernels
 from tastemap.models.compiled import scratch
 from tastemap.models.content import SETTLED_RATINGS, ContentEmbeddings
 from tastemap.models.model import Model
-from tastemap.models.vectors import FOLLOWED_NEIGHBOURS, in_bytes, most_trust, trust_in, unit_rows
+from tastemap.models.vectors import (
+    FOLLOWED_NEIGHBOURS,
+    POOR_FIT,
+    in_bytes,
+    most_trust,
+    trust_in,
+    unit_rows,
+)
 from tastemap.ranking.filters import Eligible
 from tastemap.ranking.hurry import QUICK_VECTORS, give_up_if
 from tastemap.records import Floats, Ints, Mask
@@ -165,7 +172,7 @@ class ItemMap:
         keys, scores = scan(near)
         if probes:
             return keys, scores
-        if leads := self._leads(key, keys, scores):
+        if leads := self._leads(key, target, keys, scores):
             wider = np.concatenate([keys, *leads], dtype=np.int32)
             near = search_kernels.distinct_rows(wider, self._rows, scratch(len(self._rows)))
             keys, scores = scan(near)
@@ -174,13 +181,14 @@ class ItemMap:
         rest, rest_scores = scan(np.setdiff1d(self._eligible_rows(eligible), near, True))
         return np.append(keys, rest), np.append(scores, rest_scores - UNSEARCHED_DISCOUNT)
 
-    def _leads(self, key: int, found: Ints, scores: Floats) -> list[Ints]:
+    def _leads(self, key: int, target: Floats, found: Ints, scores: Floats) -> list[Ints]:
         """Keys of likely neighbours in clusters that were not probed."""
         model = self.model
         is_linked = key < model.n_items and model.support[key]
         # A guess from text is a blend of its teachers' vectors, wherever those lie.
         leads = [self._teachers] if len(self._teachers) and not is_linked else []
-        if (links := model.search_links) is None:
+        links = model.search_links
+        if links is None or target @ model.centroids[self.cluster_ids.item(key)] >= POOR_FIT:
             return leads
         best = search_kernels.best_rows(scores, FOLLOWED_NEIGHBOURS, self._rows, found)
         followed = np.append(found[best], key)
