@@ -128,6 +128,5 @@ def test_what_is_ambiguous_is_refused(tmp_path, text, message):
 
 @pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#REF!"])
 def test_a_spreadsheet_error_leaves_the_rest_of_its_column_numbers(tmp_path, error):
-    path = tmp_path / "items.csv"
-    path.write_text(f"item_id;price\na;3,25\nb;{error}\n")
+    path = saved(tmp_path, f"item_id;price\na;3,25\nb;{error}\n")
     assert items_in(path) == [{"item_id": "a", "attributes": {"price": 3.25}}, {"item_id": "b"}]
